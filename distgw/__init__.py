@@ -1,0 +1,6 @@
+"""Distributed graph wavelets: multiresolution analysis of large graphs on Dask."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi and imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from . import evaluate as evaluate
+from . import generate as generate
+from .community.expand import expand as expand
+from .community.expansion import Expansion as Expansion
+from .core.errors import DistgwError as DistgwError
+from .core.version import __version__ as __version__
+from .graph.convert import as_graph as as_graph
+from .graph.graph import Graph as Graph
+from .graph.io.export import export as export
+from .graph.io.read import read_graph as read_graph
+from .opening import open as open
+from .trees.resistance import Resistances as Resistances
+from .trees.resistance import effective_resistance as effective_resistance
+from .trees.spanning import SpanningTrees as SpanningTrees
+from .trees.spanning import spanning_trees as spanning_trees

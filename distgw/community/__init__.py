@@ -1,0 +1,1 @@
+"""Communities, and how to score them."""

@@ -1,0 +1,65 @@
+"""Numba's options, set in one place.
+
+Kernels are serial and release the GIL: the runtime supplies the threads. `parallel=True` would
+abort the process when entered from several threads at once.
+"""
+
+import contextlib
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+import xxhash
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CACHE_FOLDER = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir()) / "distgw"  # type: ignore[attr-defined]
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use, and keep the machine code on disk."""
+    return _compile_and_cache(function, _OPTIONS)
+
+
+def fast_math_kernel(function: Function) -> Function:
+    """A kernel whose sums may be regrouped to vectorize, in the same way on every run."""
+    return _compile_and_cache(function, _OPTIONS | {"fastmath": {"reassoc", "contract", "nsz"}})
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that kernels inline. It may neither allocate nor return an array.
+
+    In exchange it does no reference counting, which otherwise costs an atomic operation for
+    every array that it is handed, on every call.
+    """
+    options = _OPTIONS | {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def _compile_and_cache(function: Function, options: dict[str, Any]) -> Function:
+    compiled = numba.njit(**options)(function)
+    # Numba looks only at a kernel's own file to tell whether its cache is stale, so the folder is
+    # named for the files that the kernel draws on as well.
+    config: Any = numba.config
+    usual_folder = config.CACHE_DIR
+    config.CACHE_DIR = str(CACHE_FOLDER / _sources_digest(function.__module__))
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
+        compiled.enable_caching()
+    config.CACHE_DIR = usual_folder
+    return cast(Function, compiled)
+
+
+@functools.cache
+def _sources_digest(module_name: str) -> str:
+    """A digest of a module's source and of the sources that it imports names from."""
+    module = sys.modules[module_name]
+    homes = {getattr(value, "__module__", None) or "" for value in vars(module).values()}
+    ours = sorted(home for home in homes - {module_name} if home.startswith("distgw."))
+    source = Path(inspect.getfile(module)).read_bytes()
+    return xxhash.xxh3_64_hexdigest(source + "".join(map(_sources_digest, ours)).encode())

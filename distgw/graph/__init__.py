@@ -1,0 +1,1 @@
+"""The graph type, and the ways to read, convert and generate one."""

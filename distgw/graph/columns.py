@@ -1,0 +1,89 @@
+"""Which columns of a table of edges hold the two nodes and the weight."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from distgw.core.errors import InputError
+
+Column: TypeAlias = int | str
+WeightOption: TypeAlias = Column | bool | None
+
+_SOURCES = r"source|src|from|start|origin|sender|tail|parent|ego|citing|follower"
+_TARGETS = r"target|tgt|dst|dest|destination|to|end|receiver|recipient|head|child|alter|cited|followee"
+_THINGS = r"node|vertex|id|gene|protein|user|author|actor|interactor|character|name|item|v|n"
+_SUFFIX = r"(node|vertex)?(id|name|label)?"
+_FIRST = re.compile(rf"(node|id)?({_SOURCES}){_SUFFIX}|({_THINGS})(id)?[1a](id)?")
+_SECOND = re.compile(rf"(node|id)?({_TARGETS}){_SUFFIX}|({_THINGS})(id)?[2b](id)?")
+_WEIGHT = re.compile(r"(edge)?weights?")
+
+
+class EdgeColumns(NamedTuple):
+    source: int
+    target: int
+    weight: int | None
+
+
+def named_ends(names: Sequence[str]) -> tuple[int, int] | None:
+    """The columns whose names are usual ones for an edge's two ends."""
+    source, target = _matching(_FIRST, names), _matching(_SECOND, names)
+    return None if source is None or target is None else (source, target)
+
+
+def choose_columns(
+    names: Sequence[str] | None,
+    width: int,
+    columns: Sequence[Column] | None,
+    weight: WeightOption,
+    where: str,
+) -> EdgeColumns:
+    """The columns to read, in a table of `width` columns that has `names` or none."""
+    # An empty name belongs to the row numbers that pandas and R write.
+    usable = [i for i in range(width) if names is None or names[i]]
+    if columns is not None:
+        if isinstance(columns, str) or len(columns) != 2:
+            raise InputError(f"columns must name the two node columns, not {columns!r}.")
+        source, target = (find_column(column, names, width, where) for column in columns)
+    elif names and (ends := named_ends(names)):
+        source, target = ends
+    elif len(usable) >= 2:
+        source, target = usable[:2]
+    else:
+        raise InputError(f"{where} has {len(usable)} column, and an edge needs two.")
+    spare = [i for i in usable if i not in (source, target)]
+    named = _matching(_WEIGHT, names or [])
+    if weight is False:
+        return EdgeColumns(source, target, None)
+    if weight is None and names is None and spare and columns is None:
+        raise InputError(
+            f"{where} has an unnamed third column, which may be a weight, a time or a sign. "
+            "Pass weight=2 (its position) to use it as the weight, or weight=False to ignore it."
+        )
+    if weight is None or (weight is True and named is not None):
+        return EdgeColumns(source, target, named)
+    if weight is True and len(spare) != 1:
+        raise InputError(f"{where} has {len(spare)} further columns. Name one with weight=.")
+    chosen = spare[0] if weight is True else find_column(weight, names, width, where)
+    if chosen in (source, target):
+        raise InputError(f"weight={weight!r} names a node column. Positions count from 0.")
+    return EdgeColumns(source, target, chosen)
+
+
+def find_column(column: Column, names: Sequence[str] | None, width: int, where: str) -> int:
+    """The position of a column that is given by position, or by name in any letter case."""
+    if isinstance(column, str):
+        for spell in (str, _plain):
+            if names and spell(column) in map(spell, names):
+                return [*map(spell, names)].index(spell(column))
+    elif 0 <= column < width:
+        return column
+    known = f"are {', '.join(map(repr, names))}" if names else f"are numbered 0 to {width - 1}"
+    raise InputError(f"{where} has no column {column!r}. Its columns {known}.")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _matching(pattern: re.Pattern[str], names: Sequence[str]) -> int | None:
+    return next((i for i, name in enumerate(names) if pattern.fullmatch(_plain(name))), None)

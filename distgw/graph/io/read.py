@@ -1,0 +1,78 @@
+"""Graphs from files."""
+
+import os
+from collections.abc import Sequence
+
+from distgw.core import checks
+from distgw.core.errors import InputError
+from distgw.core.urls import Location, absolute
+from distgw.graph import assemble
+from distgw.graph.columns import Column, WeightOption
+from distgw.graph.graph import Graph
+from distgw.graph.io.edgelist import TextOptions, parse_edge_lists
+from distgw.graph.io.files import find_files
+from distgw.runtime.choose import Client, choose_runner
+from distgw.runtime.job import Job, run_job
+from distgw.runtime.result import open_result
+from distgw.storage.access import is_store
+from distgw.storage.store import Facts
+
+BYTES_AN_EDGE, COMPRESSED_BYTES_AN_EDGE = 12, 3
+"""Low guesses, to tell a file's edges from its size before it is read."""
+
+
+def read_graph(
+    source: Location | Sequence[Location],
+    *,
+    weight: WeightOption = None,
+    merge: str | None = None,
+    header: bool | None = None,
+    columns: Sequence[Column] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    out: Location | None = None,
+    overwrite: bool = False,
+    client: Client = None,
+) -> Graph:
+    """Read a graph from a path, URL, glob or list of them, plain or compressed.
+
+    Loops are dropped and repeated edges merged; the graph's `summary` accounts for every line.
+
+    Args:
+        weight: The weight column, by name or position from 0, or False for no weights. By
+            default a column named "weight" is used, and an unnamed third column is refused.
+        merge: How to combine repeats that differ in weight: "sum", "mean", "max" or "min".
+            Without weights, "sum" counts the repeats.
+        header: Whether the first row names the columns. By default this is judged from the file.
+        columns: The two node columns, by name or position.
+        encoding: The text encoding, if it is neither UTF-8 nor given by a byte-order mark.
+        decimal: The decimal mark of the weights, "." or ",", where the file leaves it open.
+    """
+    merge = assemble.merge_rule(merge)
+    if decimal is not None:
+        checks.choice("decimal", decimal, (".", ","))
+    options = TextOptions(weight, header, columns, encoding, decimal)
+    locations = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if not locations or not all(isinstance(each, str | os.PathLike) for each in locations):
+        raise InputError("read_graph takes paths or URLs. For objects in memory, use as_graph.")
+    urls = [absolute(location) for location in locations]
+    runner = choose_runner(client)
+    if len(urls) == 1 and runner.call(is_store, urls[0]):
+        if out is not None or any(option is not None for option in (*options, merge)):
+            raise InputError("The source is a store already. Use it as it is, without options.")
+        return open_result(urls[0], _expect_graph, client)
+    files = runner.call(find_files, urls)
+
+    def steps(job: Job) -> Facts:
+        name, parts, lines = parse_edge_lists(job, files, options)
+        return assemble.assemble(job, name, parts, merge, untyped=True) | lines
+
+    n_edges = sum(f.size / (COMPRESSED_BYTES_AN_EDGE if f.compression else BYTES_AN_EDGE) for f in files)
+    plan = {"files": [file.version for file in files], "merge": merge, **options._asdict()}
+    return run_job(Graph, plan, steps, assemble.footprint(n_edges), out, overwrite, client)
+
+
+def _expect_graph(kind: str) -> type[Graph]:
+    if kind != Graph.__name__:
+        raise InputError(f"A graph is needed here, and this store holds {kind}.")
+    return Graph

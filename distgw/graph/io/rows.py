@@ -1,0 +1,110 @@
+"""Rows of text fields, and their values as labels and numbers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distgw.core.arrays import Array
+from distgw.core.errors import InputError
+from distgw.graph.io.files import File, check_line_length
+from distgw.graph.io.scanning import find_fields, gather_text, parse_integers
+
+
+class LineError(InputError):
+    """A fault at a line, counted from 0, of a text whose place in its file the catcher knows."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(line, problem)
+        self.line, self.problem = int(line), problem
+
+    def within(self, file: File, first_line: int = 0) -> InputError:
+        return InputError(f"{file.name}, line {first_line + self.line + 1}: {self.problem}")
+
+
+UNCLOSED_QUOTE = "a quote opens here and is never closed."
+
+
+class Rows:
+    """The rows of a block of text, whose first line is `first_line` of a longer one."""
+
+    def __init__(self, text: bytes, separator: str, first_line: int = 0) -> None:
+        ended = text if text.endswith((b"\n", b"\r")) or not text else text + b"\n"
+        self.text = np.frombuffer(ended, np.uint8).copy()
+        self.fields = find_fields(self.text, ord(separator))
+        self.rest = text[self.fields.n_bytes :]
+        """What follows the last whole row, if the text ends inside quotes."""
+        self.firsts = self.fields.offsets[:-1].astype(np.int64)
+        self.widths = np.diff(self.fields.offsets)
+        self.lines = self.fields.lines + np.int64(first_line)
+        self.end_line = first_line + self.fields.n_lines
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def keep(self, which: Array | slice) -> None:
+        self.firsts, self.widths, self.lines = self.firsts[which], self.widths[which], self.lines[which]
+
+    def cells(self, row: int) -> list[str]:
+        """One row's fields, to look at or to show."""
+        span = slice(self.firsts[row], self.firsts[row] + self.widths[row])
+        bounds = zip(self.fields.starts[span], self.fields.stops[span], strict=True)
+        return [self.text[start:stop].tobytes().decode(errors="replace") for start, stop in bounds]
+
+    def refuse(self, faulty: Array, problem: str) -> None:
+        """Raise for the first row that is `faulty`."""
+        if faulty.any():
+            row = int(faulty.argmax())
+            raise LineError(self.lines[row], f"{problem} The row is {str(self.cells(row))[:200]}.")
+
+    def select(self, columns: Sequence[int], what: str) -> Array:
+        """The fields in some columns, row after row. Each row must have `what` they hold."""
+        self.refuse(self.widths <= max(columns), f"{what} is missing.")
+        chosen = np.empty((len(self), len(columns)), np.int64)
+        for place, column in enumerate(columns):
+            chosen[:, place] = fields = self.firsts + column
+            self.refuse(self.fields.starts[fields] == self.fields.stops[fields], f"{what} is missing.")
+        return chosen.reshape(-1)
+
+    def integers(self, chosen: Array) -> Array | None:
+        """The fields as integers, if all are written as plain integers."""
+        values, valid = parse_integers(self.text, self.fields, chosen)
+        return values if valid else None
+
+    def texts(self, chosen: Array) -> pa.Array:
+        offsets, data = gather_text(self.text, self.fields, chosen)
+        texts = pa.LargeStringArray.from_buffers(len(chosen), pa.py_buffer(offsets), pa.py_buffer(data))
+        try:
+            data.tobytes().decode()
+        except UnicodeDecodeError as error:
+            field = chosen[np.searchsorted(offsets, error.start, "right") - 1]
+            raise LineError(
+                self.lines[np.searchsorted(self.firsts, field, "right") - 1],
+                "this is not UTF-8 text. Name the file's encoding, such as encoding='cp1252'.",
+            ) from None
+        return texts
+
+    def numbers(self, chosen: Array, decimal: str) -> Array:
+        """The fields as floats, with NaN for each that is no number."""
+        texts = self.texts(chosen)
+        if decimal == ",":
+            # A point beside decimal commas might separate thousands: make it no number.
+            texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
+        try:
+            return np.asarray(texts.cast(pa.float64()))
+        except pa.ArrowInvalid:
+            return np.asarray(pd.to_numeric(texts.to_pandas(), errors="coerce"), np.float64)
+
+
+def rows_of(file: File, blocks: Iterable[bytes], separator: str) -> Iterator[Rows]:
+    """The rows of consecutive blocks, across which a quoted field may run."""
+    rest, line = b"", 0
+    for block in blocks:
+        rows = Rows(rest + block, separator, line)
+        rest, line = rows.rest, rows.end_line
+        check_line_length(file, len(rest))
+        yield rows
+    if rest:
+        raise LineError(line, UNCLOSED_QUOTE)

@@ -1,0 +1,83 @@
+"""From the labels of many edge blocks to one sorted list of nodes."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distgw.core.arrays import Array, distinct
+
+
+def all_labels(label_arrays: Iterable[Array], untyped: bool) -> Array:
+    """The sorted union, as int64, uint64 or text. One label of text makes them all text.
+
+    If the text is `untyped`, as in a text file, it is read as integers where every label is one.
+    """
+    signed, others = _Union(_merge_integers), _Union(_merge_texts)
+    has_text = False
+    for labels in label_arrays:
+        has_text |= labels.dtype == object
+        (signed if labels.dtype.kind == "i" else others).add(labels)
+    if not others.pieces:
+        return signed.merged().astype(np.int64)
+    others.add(signed.merged())
+    texts = others.merged()
+    if untyped or not has_text:
+        for integer_type in (pa.int64(), pa.uint64()):
+            with contextlib.suppress(pa.ArrowInvalid):
+                integers = _as_text(texts).cast(integer_type)
+                if integers.cast(pa.large_string()).equals(_as_text(texts)):  # Not "007".
+                    return np.sort(integers.to_numpy())
+    ordered = _as_text(texts).take(pc.sort_indices(_as_text(texts)))
+    return np.asarray(ordered.to_numpy(zero_copy_only=False))
+
+
+def positions_of(nodes: pd.Index, labels: Array, ends: Array) -> Array:
+    """Where the `ends` of a block with these `labels` stand among all the nodes."""
+    if labels.dtype == object:
+        return np.asarray(nodes.get_indexer(_retyped(labels, nodes)).astype(np.int32)[ends])
+    if isinstance(nodes, pd.RangeIndex):
+        return (ends - np.int64(nodes.start)).astype(np.int32)
+    if nodes.dtype == object:
+        codes = pd.Index(labels).get_indexer(ends)
+        return positions_of(nodes, _retyped(labels, nodes), codes)
+    return np.asarray(nodes.get_indexer(ends.astype(nodes.dtype)).astype(np.int32))
+
+
+class _Union:
+    """A growing union that merges whenever it has doubled, so its memory follows the result."""
+
+    def __init__(self, merge: Callable[[list[Array]], Array]) -> None:
+        self.merge = merge
+        self.pieces: list[Array] = []
+
+    def add(self, labels: Array) -> None:
+        self.pieces.append(labels)
+        if sum(map(len, self.pieces)) > max(2 * len(self.pieces[0]), 1 << 22):
+            self.pieces = [self.merged()]
+
+    def merged(self) -> Array:
+        return self.merge(self.pieces)
+
+
+def _merge_integers(pieces: list[Array]) -> Array:
+    return distinct(np.concatenate([np.empty(0, np.int32), *pieces]))
+
+
+def _merge_texts(pieces: list[Array]) -> Array:
+    union = pa.chunked_array(map(_as_text, pieces)).unique()
+    return np.asarray(union.to_numpy(zero_copy_only=False))
+
+
+def _as_text(labels: Array) -> pa.Array:
+    return pa.array(labels).cast(pa.large_string())
+
+
+def _retyped(labels: Array, nodes: pd.Index) -> Array:
+    if labels.dtype == nodes.dtype:
+        return labels
+    kind = pa.large_string() if nodes.dtype == object else pa.from_numpy_dtype(nodes.dtype)
+    return np.asarray(_as_text(labels).cast(kind).to_numpy(zero_copy_only=False))

@@ -1,0 +1,21 @@
+"""Opening what a job stored."""
+
+from typing import Any
+
+import distgw
+from distgw.core.errors import StoreError
+from distgw.core.urls import Location
+from distgw.runtime.choose import Client
+from distgw.runtime.result import Result, open_result
+
+
+def open(url: Location, *, client: Client = None) -> Any:
+    """Open a stored graph or result, as the type that the call which made it returned."""
+    return open_result(url, _result_type, client)
+
+
+def _result_type(kind: str) -> type[Result]:
+    found = getattr(distgw, kind, None)
+    if not (isinstance(found, type) and issubclass(found, Result)):
+        raise StoreError(f"The store holds a {kind}, which this distgw does not know. Upgrade it.")
+    return found

@@ -1,0 +1,1 @@
+"""Runs the parts of a job on threads or on a Dask cluster."""

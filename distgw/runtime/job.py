@@ -1,0 +1,157 @@
+"""The one shape of all long work: a plan, rounds of parts, and a commit.
+
+Each part is a pure function of the plan and its index. So a part may run twice, and a job that
+is started again replays its rounds, skipping every part that the store already has.
+"""
+
+import contextlib
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from dask.utils import format_bytes
+
+from distgw.core.digest import digest_array, digest_json
+from distgw.core.errors import StoreError
+from distgw.core.urls import Location, absolute
+from distgw.runtime import resident
+from distgw.runtime.choose import Client, choose_runner
+from distgw.runtime.memory import Footprint
+from distgw.runtime.result import Result
+from distgw.runtime.runner import Round, Runner
+from distgw.runtime.status import heartbeat, with_progress
+from distgw.storage.access import claim, open_store
+from distgw.storage.memory import MemoryStore
+from distgw.storage.store import Facts, Header, Part, Store, items_of
+
+R = TypeVar("R", bound=Result)
+T = TypeVar("T")
+
+log = logging.getLogger("distgw")
+
+
+class Job:
+    """What a driver steps through. Its tasks read earlier rounds from `store`."""
+
+    def __init__(self, kind: str, store: Store, runner: Runner, footprint: Footprint) -> None:
+        self.store, self.runner, self.footprint = store, runner, footprint
+        self.status: Facts = {"kind": kind}
+        self.rounds: dict[str, int] = {}
+        self.scaffolding: list[str] = []
+
+    def run(
+        self, name: str, function: Callable[..., Part], pieces: Sequence[Any], *shared: Any
+    ) -> list[Facts]:
+        """Run a round, whose part i is `function(*shared, pieces[i])`; return the parts' facts.
+
+        The pieces must follow from the plan and from earlier facts, never from the workers.
+        """
+        self.rounds[name] = len(pieces)
+        stored = self.store.facts(name, len(pieces))
+        facts = {index: found for index, found in enumerate(stored) if found is not None}
+        missing = {index: piece for index, piece in enumerate(pieces) if index not in facts}
+        self.status.update(round=name, parts=len(pieces), done=len(facts))
+        if missing:
+            work = Round(self.status["kind"], name, function, shared, self.footprint)
+            written = self.runner.run(work, self.store, missing)
+            with contextlib.closing(written):  # An interrupt cancels the tasks.
+                label = f"{work.kind}: {name}"
+                for index, found in with_progress(written, label, len(pieces), len(facts)):
+                    facts[index] = found
+                    self.status["done"] = len(facts)
+        return [facts[index] for index in range(len(pieces))]
+
+    def once(self, name: str, function: Callable[..., Part], *args: Any) -> Facts:
+        """Run a round of one part, `function(*args)`, and return its facts."""
+        return self.run(name, function, args[-1:], *args[:-1])[0]
+
+    def release(self, *names: str) -> None:
+        """Free rounds that later ones have used up. They are not in the result."""
+        for name in names:
+            del self.rounds[name]
+            self.scaffolding.append(name)
+            self.store.release(name)
+            self.runner.everywhere(resident.forget, f"{self.store.identity}/{name}")
+
+
+def held(store: Store, round_name: str, name: Any, build: Callable[[], T]) -> T:
+    """In a task: what `build` loads from an earlier round, kept until that round is released."""
+    return resident.hold(f"{store.identity}/{round_name}", name, build)
+
+
+def run_job(
+    result_type: type[R],
+    plan: Mapping[str, Any],
+    steps: Callable[[Job], Mapping[str, Any]],
+    footprint: Footprint,
+    out: Location | None,
+    overwrite: bool,
+    client: Client,
+) -> R:
+    """Carry out a plan, or what is left of it.
+
+    `plan` holds all that decides the result: JSON values, arrays and other results. `steps` runs
+    the rounds and returns the summary.
+    """
+    runner = choose_runner(client)
+    kind = result_type.__name__
+    facts = {"kind": kind} | {name: _describe(value) for name, value in plan.items()}
+    if out is None and (scratch := runner.scratch()):
+        out = f"{scratch}/{kind.lower()}-{digest_json(facts)}.zarr"
+    inputs = {name: value.store for name, value in plan.items() if isinstance(value, Result)}
+    for source in inputs.values():
+        runner.check_input(source)
+    runner.check_memory(footprint, in_memory=out is None)
+    log.info("%s: about %s of memory a process", kind, format_bytes(footprint.peak()))
+    if out is None:
+        job = Job(kind, MemoryStore(), runner, footprint)
+        return result_type.for_user(job.store, _carry_out(job, facts, steps))
+
+    url = absolute(out)
+    _refuse_inputs(url, inputs)
+    store, finished = runner.call(claim, url, facts, overwrite)
+    if finished is None:
+        try:
+            _carry_out(Job(kind, runner.reach(store), runner, footprint), facts, steps)
+        except StoreError:
+            # A twin of this job may have finished first, and cleared the scaffolding.
+            if not runner.call(_holds, url, facts):
+                raise
+        store, finished = runner.call(open_store, url)
+    return result_type.for_user(runner.reach(store), finished)
+
+
+def _carry_out(job: Job, plan: Facts, steps: Callable[[Job], Mapping[str, Any]]) -> Header:
+    try:
+        with heartbeat(job.store, job.status):
+            summary = dict(items_of(steps(job)))
+            header = Header(plan, summary, job.rounds)
+            job.store.commit(header, job.scaffolding)
+    finally:
+        for name in job.rounds:
+            resident.forget(f"{job.store.identity}/{name}")
+    return header
+
+
+def _describe(value: Any) -> Any:
+    """A plan's value as JSON would return it, with fingerprints in place of data."""
+    if isinstance(value, Result):
+        return value.fingerprint
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype.name}{list(value.shape)} {digest_array(value)}"
+    if isinstance(value, Mapping):
+        return {name: _describe(item) for name, item in value.items()}
+    return [_describe(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _refuse_inputs(url: str, inputs: Mapping[str, Store]) -> None:
+    for name, source in inputs.items():
+        if source.url and f"{url}/".startswith(f"{source.url}/"):
+            raise StoreError(f"out= names the store of the input {name}. Give another location.")
+
+
+def _holds(url: str, plan: Facts) -> bool:
+    with contextlib.suppress(StoreError):
+        return open_store(url)[1].plan == plan
+    return False

@@ -1,0 +1,77 @@
+"""Memory is projected before a job starts, and rationed while it runs."""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import dask
+import psutil
+from dask.utils import format_bytes, parse_bytes
+
+from distgw.core.errors import LimitError
+
+INTERPRETER_BYTES = 400 << 20
+"""What Python, the libraries and the compiler take before any data."""
+
+USABLE_SHARE = 0.8
+"""A Dask worker pauses at this share of its limit."""
+
+
+class Footprint(NamedTuple):
+    """The bytes that a job needs at its peak."""
+
+    shared: float = 0
+    """Once in each process: the graph, and what is prepared from it."""
+    task: float = 0
+    """For each running task."""
+    stored: float = 0
+    """In the store, scaffolding included."""
+
+    def peak(self, n_threads: int = 1) -> int:
+        """The bytes of a process that runs `n_threads` tasks at once."""
+        return int(INTERPRETER_BYTES + self.shared + n_threads * self.task)
+
+    def check(self, limit: int, in_memory: bool) -> None:
+        """Refuse a job that does not fit in `limit` bytes even with one task at a time."""
+        needed = int((self.peak() + in_memory * self.stored) / USABLE_SHARE)
+        if needed > limit:
+            remedy = "Give out= to keep the result on disk, or use" if in_memory else "Use"
+            raise LimitError(
+                f"This job needs about {format_bytes(needed)} of memory in one process, and the "
+                f"limit is {format_bytes(limit)}. {remedy} processes with more memory."
+            )
+
+
+def process_limit() -> int:
+    """The memory of this process: a worker's limit, `distgw.memory-limit`, or the machine's."""
+    if "distributed" in sys.modules:
+        with contextlib.suppress(ValueError):  # Not in a worker.
+            if limit := sys.modules["distributed"].get_worker().memory_manager.memory_limit:
+                return int(limit)
+    return parse_bytes(dask.config.get("distgw.memory-limit", psutil.virtual_memory().total))
+
+
+class _Gate:
+    """Lets a task start only when its memory is free, however many threads are idle."""
+
+    def __init__(self) -> None:
+        self._taken = 0
+        self._changed = threading.Condition()
+
+    @contextlib.contextmanager
+    def admit(self, footprint: Footprint, limit: int) -> Iterator[None]:
+        room, share = USABLE_SHARE * limit - footprint.peak(), int(footprint.task)
+        with self._changed:
+            self._changed.wait_for(lambda: self._taken <= max(room, 0))
+            self._taken += share
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._taken -= share
+                self._changed.notify_all()
+
+
+gate = _Gate()

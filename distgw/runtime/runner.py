@@ -1,0 +1,97 @@
+"""Where tasks run: what threads and a cluster have in common, and the threads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import dask
+from dask.system import CPU_COUNT
+
+from distgw.runtime.memory import Footprint, gate, process_limit
+from distgw.storage.store import Facts, Part, Store
+
+T = TypeVar("T")
+Written = Generator[tuple[int, Facts], None, None]
+
+
+@dataclass(frozen=True)
+class Round:
+    """The work that makes one round of parts: part i is `function(*shared, pieces[i])`."""
+
+    kind: str
+    name: str
+    function: Callable[..., Part]
+    shared: tuple[Any, ...]
+    footprint: Footprint
+
+    def write(self, store: Store, index: int, piece: Any, memory_limit: int) -> Facts:
+        with gate.admit(self.footprint, memory_limit):
+            return store.write(self.name, index, self.function(*self.shared, piece))
+
+
+class Runner(ABC):
+    @abstractmethod
+    def run(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> Written:
+        """Write the parts for `pieces`, and yield the index and facts of each as it ends."""
+
+    @abstractmethod
+    def call(self, function: Callable[..., T], *args: Any) -> T:
+        """Call a function where the files are."""
+
+    @abstractmethod
+    def everywhere(self, function: Callable[..., Any], *args: Any) -> None:
+        """Call a quick function in every process that runs tasks."""
+
+    @abstractmethod
+    def reach(self, store: Store) -> Store:
+        """The store, in a form that this process can use."""
+
+    @abstractmethod
+    def check_memory(self, footprint: Footprint, in_memory: bool) -> None:
+        """Refuse a job that does not fit."""
+
+    @abstractmethod
+    def check_input(self, store: Store) -> None:
+        """Refuse an input that the tasks cannot get at."""
+
+    def scratch(self) -> str | None:
+        """The folder for results that were given no `out=`, if they are not held in memory."""
+        return None
+
+
+class Threads(Runner):
+    """Runs tasks in this process, on as many threads as Dask's `num_workers` setting says."""
+
+    def run(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> Written:
+        limit = process_limit()
+
+        def write(index: int) -> tuple[int, Facts]:
+            return index, work.write(store, index, pieces[index], limit)
+
+        n_threads = min(dask.config.get("num_workers", None) or CPU_COUNT, len(pieces))
+        if n_threads <= 1:
+            yield from map(write, pieces)
+            return
+        pool = ThreadPoolExecutor(n_threads, thread_name_prefix="distgw")
+        try:
+            for task in as_completed([pool.submit(write, index) for index in pieces]):
+                yield task.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def call(self, function: Callable[..., T], *args: Any) -> T:
+        return function(*args)
+
+    def everywhere(self, function: Callable[..., Any], *args: Any) -> None:
+        function(*args)
+
+    def reach(self, store: Store) -> Store:
+        return store
+
+    def check_memory(self, footprint: Footprint, in_memory: bool) -> None:
+        footprint.check(process_limit(), in_memory)
+
+    def check_input(self, store: Store) -> None:
+        """Threads see all that this process sees."""

@@ -1,0 +1,1 @@
+"""Where results are kept: in memory, or in a Zarr store."""

@@ -1,0 +1,102 @@
+"""Opening a finished store, and claiming a location for a job."""
+
+import contextlib
+import re
+import time
+
+from distgw.core.digest import digest_json
+from distgw.core.errors import StoreError
+from distgw.core.version import __version__
+from distgw.storage.durable import FORMAT, DurableStore, is_intact
+from distgw.storage.store import Facts, Header
+from distgw.storage.tree import ZarrTree
+
+SILENCE_SECONDS = 30
+"""A job whose heartbeat is older than this is taken for dead."""
+
+
+def open_store(url: str) -> tuple[DurableStore, Header]:
+    """The finished store at `url`."""
+    tree = ZarrTree(url)
+    root = _read_root(tree)
+    if root is None:
+        raise StoreError(
+            f"There is no distgw store at {tree.name}. Check the path; graph files are opened "
+            "with read_graph."
+        )
+    if "run" not in root:
+        raise StoreError(
+            f"The store {tree.name} is unfinished: its job is still running, or was stopped. "
+            "Run the same call again to resume it."
+        )
+    header = Header(root["plan"], root["summary"], root["rounds"])
+    return DurableStore(url, root["run"], identity=root["seal"]), header
+
+
+def is_store(url: str) -> bool:
+    """Whether `url`, which may as well name a file or a glob, is a store of ours."""
+    with contextlib.suppress(StoreError):
+        return ZarrTree(url).document("") is not None
+    return False
+
+
+def claim(url: str, plan: Facts, overwrite: bool) -> tuple[DurableStore, Header | None]:
+    """The store in which to carry out `plan`, with its header if that is done already.
+
+    Each plan works in a folder of its own, which the commit makes current. So two jobs never write
+    to one object, and what `overwrite` replaces stays whole until its successor is.
+    """
+    tree = ZarrTree(url)
+    children = [name for name in tree.children() if not name.endswith(".partial")]
+    root = tree.document("") if overwrite else _read_root(tree)
+    if root is None and children:
+        raise StoreError(
+            f"{tree.name} holds files that are not a distgw store, and they are never replaced. "
+            "Give out= a new or empty folder."
+        )
+    if root and "run" in root and not overwrite:
+        if root["plan"] == plan:
+            return open_store(url)
+        raise StoreError(
+            f"{tree.name} already holds a different result ({root['plan']['kind']}). "
+            "Give another out=, or overwrite=True to replace it."
+        )
+    run = f"run-{digest_json([plan, __version__])[:16]}"
+    others = [name for name in children if _is_run(name) and name != run]
+    if any(is_alive(status) for status in tree.documents(others)):
+        raise StoreError(
+            f"A different job is writing to {tree.name}. Give another out=, or stop that job "
+            f"and wait {SILENCE_SECONDS} seconds."
+        )
+    repeating = root is not None and root.get("run") == run
+    tree.write_document("", {"format": FORMAT}, keep_existing=not repeating)
+    if repeating:
+        tree.delete(run)
+    store = DurableStore(url, run, identity=digest_json([url, run]), replaces=others)
+    store.report({"state": "running", "kind": plan["kind"]})
+    return store, None
+
+
+def is_alive(status: Facts | None) -> bool:
+    """Whether the job that left this status is still at work."""
+    if status is None or status.get("state") != "running":
+        return False
+    return bool(time.time() - status["heartbeat"] < SILENCE_SECONDS)
+
+
+def _is_run(name: object) -> bool:
+    return isinstance(name, str) and re.fullmatch(r"run-[0-9a-f]{16}", name) is not None
+
+
+def _read_root(tree: ZarrTree) -> Facts | None:
+    root = tree.document("")
+    if root is None or root == {"format": FORMAT}:
+        return root
+    if root.get("format") != FORMAT:
+        raise StoreError(
+            f"{tree.name} has format {root.get('format')}, and this distgw reads format {FORMAT}. "
+            "Upgrade distgw."
+        )
+    if not is_intact(root) or not _is_run(root.get("run")):
+        raise StoreError(f"The header zarr.json of {tree.name} is damaged.")
+    return root

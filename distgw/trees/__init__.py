@@ -1,0 +1,1 @@
+"""Uniform spanning trees, and what they tell about a graph."""
