@@ -8,6 +8,8 @@ import numpy as np
 import numpy.typing as npt
 
 Array: TypeAlias = npt.NDArray[Any]
+Integer: TypeAlias = Any
+"""An integer in a kernel, of whichever width and sign the caller has."""
 
 
 def frozen(array: Array) -> Array:

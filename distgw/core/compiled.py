@@ -20,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 CACHE_FOLDER = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir()) / "distgw"  # type: ignore[attr-defined]
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -38,8 +39,7 @@ def helper(function: Function) -> Function:
     In exchange it does no reference counting, which otherwise costs an atomic operation for
     every array that it is handed, on every call.
     """
-    options = _OPTIONS | {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_OPTIONS, **_INLINED)(function))
 
 
 def _compile_and_cache(function: Function, options: dict[str, Any]) -> Function:

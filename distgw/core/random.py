@@ -4,11 +4,10 @@ The generator is SplitMix64 (Steele, Lea and Flood, "Fast Splittable Pseudorando
 Generators"), whose n-th output needs no state.
 """
 
-from typing import Any
-
 import numpy as np
 import xxhash
 
+from distgw.core.arrays import Integer
 from distgw.core.compiled import helper
 from distgw.core.machine import multiply_high
 
@@ -25,7 +24,7 @@ def generator(random_seed: int, *purpose: str | int) -> np.random.Generator:
 
 
 @helper
-def bits(key: Any, count: Any) -> np.uint64:
+def bits(key: Integer, count: Integer) -> np.uint64:
     """The 64 random bits at place `count` of a stream."""
     state = np.uint64(key) + np.uint64(count) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -34,7 +33,7 @@ def bits(key: Any, count: Any) -> np.uint64:
 
 
 @helper
-def below(random_bits: np.uint64, bound: Any) -> np.uint64:
+def below(random_bits: np.uint64, bound: Integer) -> np.uint64:
     """A uniform integer from 0 to `bound - 1`."""
     return multiply_high(random_bits, np.uint64(bound))
 

@@ -22,7 +22,7 @@ from distgw.runtime.job import Job, held
 from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part, Store
 
-MOST_NODES = 2**31 - 2
+MOST_NODES = 500_000_000
 LEAST_ARCS_A_TASK, MOST_ARCS_A_TASK = 1 << 18, 1 << 23
 
 
@@ -63,7 +63,9 @@ def assemble(
     blocks = [
         Block(source, index, number, size, weighted)
         for index, facts in enumerate(parts)
-        for number, (size, weighted) in enumerate(zip(facts["sizes"], facts["weighted"], strict=True))
+        for number, (size, weighted) in enumerate(
+            zip(facts["sizes"], facts["weighted"], strict=True)
+        )
     ]
     weighted = merge == "sum" or any(block.weighted for block in blocks)
     n_records = sum(block.size for block in blocks)
@@ -148,7 +150,9 @@ def _deal(store: Store, weighted: bool, blocks: Sequence[Block]) -> Iterator[tup
     yield "n_loops", n_loops
 
 
-def _sort_rows(store: Store, weighted: bool, merge: str | None, share: tuple[int, list[int]]) -> Part:
+def _sort_rows(
+    store: Store, weighted: bool, merge: str | None, share: tuple[int, list[int]]
+) -> Part:
     partition, groups = share
 
     def gather(name: str, dtype: type) -> Array:

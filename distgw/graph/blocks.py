@@ -24,7 +24,9 @@ class EdgeBlock(NamedTuple):
     weights: Array | None = None
 
 
-def integer_block(ends: Array, weights: Array | None = None, lone: Array | None = None) -> EdgeBlock:
+def integer_block(
+    ends: Array, weights: Array | None = None, lone: Array | None = None
+) -> EdgeBlock:
     """A block of edges between integer labels. `lone` names nodes that may have no edge."""
     ends = _narrowed(ends.reshape(-1))
     labels = ends if lone is None else np.concatenate([ends, _narrowed(lone)])
@@ -34,7 +36,9 @@ def integer_block(ends: Array, weights: Array | None = None, lone: Array | None 
 def text_block(ends: Any, weights: Array | None = None) -> EdgeBlock:
     """A block of edges between the text labels in an Arrow array."""
     coded = ends.dictionary_encode()
-    return EdgeBlock(coded.dictionary.to_numpy(zero_copy_only=False), coded.indices.to_numpy(), weights)
+    return EdgeBlock(
+        coded.dictionary.to_numpy(zero_copy_only=False), coded.indices.to_numpy(), weights
+    )
 
 
 def labelled_block(ends: Array, weights: Array | None = None) -> EdgeBlock:

@@ -10,7 +10,9 @@ Column: TypeAlias = int | str
 WeightOption: TypeAlias = Column | bool | None
 
 _SOURCES = r"source|src|from|start|origin|sender|tail|parent|ego|citing|follower"
-_TARGETS = r"target|tgt|dst|dest|destination|to|end|receiver|recipient|head|child|alter|cited|followee"
+_TARGETS = (
+    r"target|tgt|dst|dest|destination|to|end|receiver|recipient|head|child|alter|cited|followee"
+)
 _THINGS = r"node|vertex|id|gene|protein|user|author|actor|interactor|character|name|item|v|n"
 _SUFFIX = r"(node|vertex)?(id|name|label)?"
 _FIRST = re.compile(rf"(node|id)?({_SOURCES}){_SUFFIX}|({_THINGS})(id)?[1a](id)?")

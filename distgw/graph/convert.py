@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,13 @@ from distgw.core.arrays import Array, batches
 from distgw.core.errors import InputError
 from distgw.core.urls import Location
 from distgw.graph import assemble
-from distgw.graph.blocks import EdgeBlock, block_items, first_bad_weight, integer_block, labelled_block
+from distgw.graph.blocks import (
+    EdgeBlock,
+    block_items,
+    first_bad_weight,
+    integer_block,
+    labelled_block,
+)
 from distgw.graph.columns import Column, WeightOption, choose_columns
 from distgw.graph.graph import Graph
 from distgw.graph.io.read import read_graph
@@ -56,19 +62,30 @@ def as_graph(
 
 
 def graph_from_block(
-    block: EdgeBlock, merge: str | None, out: Location | None, overwrite: bool, client: Client
+    block: EdgeBlock,
+    merge: str | None,
+    out: Location | None,
+    overwrite: bool,
+    client: Client,
+    extras: Mapping[str, Mapping[str, Array]] | None = None,
 ) -> Graph:
-    """The graph of edges that are in this process's memory."""
+    """The graph of edges that are in this process's memory.
+
+    `extras` are further rounds of one part each, such as "truth" or "coordinates".
+    """
     n_edges = len(block.ends) // 2
 
     def steps(job: Job) -> Facts:
+        for name, arrays in (extras or {}).items():
+            job.once(name, dict, arrays)
         pieces = [_slice(block, span) for span in batches(max(n_edges, 1), EDGES_A_BLOCK)]
         return assemble.assemble(job, "edges", job.run("edges", _keep, pieces), merge)
 
+    plan = {"edges": block, "merge": merge, "extras": extras}
     footprint = assemble.footprint(n_edges, block.weights is not None)
     # Without a store to write, sending the edges to a cluster and back would gain nothing.
     runner = Threads() if out is None else client
-    return run_job(Graph, {"edges": block, "merge": merge}, steps, footprint, out, overwrite, runner)
+    return run_job(Graph, plan, steps, footprint, out, overwrite, runner)
 
 
 def _as_block(source: Any, weight: WeightOption, columns: Sequence[Column] | None) -> EdgeBlock:

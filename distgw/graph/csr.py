@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distgw.core.arrays import Array, frozen, offsets_of
+from distgw.core.arrays import Array, Integer, frozen, offsets_of
 from distgw.core.compiled import helper, kernel
 
 NO_WEIGHTS = frozen(np.empty(0))
@@ -47,23 +47,23 @@ def joined(row_ranges: Iterable[CSR], n_arcs: int, weighted: bool) -> CSR:
 
 
 @helper
-def arcs_of(graph: CSR, node: Any) -> range:
+def arcs_of(graph: CSR, node: Integer) -> range:
     # Unsigned indices spare every access the test for a negative one.
     return range(np.uint64(graph.offsets[node]), np.uint64(graph.offsets[node + 1]))
 
 
 @helper
-def neighbor(graph: CSR, arc: Any) -> Any:
+def neighbor(graph: CSR, arc: Integer) -> Integer:
     return np.uint32(graph.neighbors[arc])
 
 
 @helper
-def weight(graph: CSR, arc: Any) -> float:
+def weight(graph: CSR, arc: Integer) -> float:
     return graph.weights[arc] if len(graph.weights) else 1.0
 
 
 @helper
-def degree(graph: CSR, node: Any) -> int:
+def degree(graph: CSR, node: Integer) -> int:
     return graph.offsets[node + 1] - graph.offsets[node]
 
 

@@ -35,6 +35,11 @@ class Graph(NodeResult):
         offsets, members = (self.store.read("truth", 0, name) for name in ("offsets", "members"))
         return NodeSets(self.nodes, Ragged(offsets, members))
 
+    @property
+    def coordinates(self) -> Array | None:
+        """A point for each node, of a graph that was made from points."""
+        return self.store.read("coordinates", 0, "points") if self.n_parts("coordinates") else None
+
     def to_scipy(self) -> Any:
         """The symmetric adjacency matrix as a `scipy.sparse.csr_array`, in the order of `nodes`."""
         return self.csr.to_scipy()
@@ -76,7 +81,9 @@ class Graph(NodeResult):
             self.store.read("rows", partition, "weights") if self.weighted else NO_WEIGHTS,
         )
         if self.store.url and not self._is_sound(rows, len(self.partitions[partition])):
-            raise StoreError(f"The arrays rows/{partition} in {self.url} are not rows of its graph.")
+            raise StoreError(
+                f"The arrays rows/{partition} in {self.url} are not rows of its graph."
+            )
         return rows
 
     def _is_sound(self, rows: CSR, n_rows: int) -> bool:

@@ -37,16 +37,17 @@ class NodeResult(Result):
         wanted = pd.Index(wanted, dtype=object if isinstance(wanted, list) else None)
         found = self.index.get_indexer(wanted)
         if (found < 0).any():
+            unknown = name_some(wanted[found < 0].unique().tolist())
             kind = "text" if self.nodes.dtype == object else "integers"
             raise InputError(
-                f"These {what} are not in the graph: {name_some(wanted[found < 0].unique().tolist())}. "
+                f"These {what} are not in the graph: {unknown}. "
                 f"Its labels are {kind}, such as {name_some(self.nodes[:3].tolist())}."
             )
         return frozen(found.astype(np.int32))
 
     def position_sets(self, sets: Iterable[Iterable[Any]], what: str) -> Ragged:
         """Sets of labels as sets of positions, each sorted and without repeats."""
-        rows = list(sets) if _is_collection(sets) else [sets]
+        rows: list[Any] = list(sets) if _is_collection(sets) else [sets]
         if not all(map(_is_collection, rows)):
             raise InputError(f"Give the {what} as a list of lists of nodes, such as [[1, 2], [3]].")
         rows = [row.tolist() if isinstance(row, np.ndarray) else list(row) for row in rows]

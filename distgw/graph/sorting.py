@@ -4,11 +4,9 @@ An arc is one 64-bit integer, source above target, so that NumPy's vector sort o
 each row's neighbours at once.
 """
 
-from typing import Any
-
 import numpy as np
 
-from distgw.core.arrays import Array
+from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
 from distgw.core.random import bits
 from distgw.graph.csr import CSR, arcs_of, weight
@@ -49,7 +47,7 @@ def deal_arcs(ends: Array, weights: Array, partition_of: Array) -> tuple[Array, 
 
 
 @helper
-def _counts(source: Any, target: Any, weights: Array, edge: int) -> bool:
+def _counts(source: Integer, target: Integer, weights: Array, edge: int) -> bool:
     return bool(source != target and (len(weights) == 0 or weights[edge] != 0))
 
 

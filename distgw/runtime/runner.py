@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import dask
 from dask.system import CPU_COUNT
 
+from distgw.runtime.blas import serial_blas
 from distgw.runtime.memory import Footprint, gate, process_limit
 from distgw.storage.store import Facts, Part, Store
 
@@ -27,7 +28,7 @@ class Round:
     footprint: Footprint
 
     def write(self, store: Store, index: int, piece: Any, memory_limit: int) -> Facts:
-        with gate.admit(self.footprint, memory_limit):
+        with gate.admit(self.footprint, memory_limit), serial_blas:
             return store.write(self.name, index, self.function(*self.shared, piece))
 
 

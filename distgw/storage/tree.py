@@ -27,7 +27,7 @@ class ZarrTree:
     def __init__(self, url: str) -> None:
         self.name = redacted(url)
         self._store: LocalStore | FsspecStore
-        with self._explained("open"):
+        with self._explained("open", (OSError, ImportError, ValueError)):
             if "://" in url:
                 self._store = FsspecStore.from_url(url, {"use_listings_cache": False})
             else:  # Unlike fsspec's, this store's writes are atomic.
@@ -99,10 +99,12 @@ class ZarrTree:
         return self._store.with_read_only(False) if self._store.read_only else self._store
 
     @contextlib.contextmanager
-    def _explained(self, verb: str) -> Iterator[None]:
+    def _explained(
+        self, verb: str, caught: tuple[type[Exception], ...] = (OSError,)
+    ) -> Iterator[None]:
         try:
             yield
-        except (OSError, ImportError, *((ValueError,) if verb == "open" else ())) as error:
+        except caught as error:
             raise StoreError(f"Cannot {verb} {self.name}: {redacted(str(error))}") from None
 
 

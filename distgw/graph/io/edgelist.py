@@ -143,7 +143,11 @@ def _edge_block(rows: Rows, edge_list: EdgeList) -> EdgeBlock:
                 f"a weight must be a finite number that is not negative, written with the decimal "
                 f"mark {decimal!r} (see decimal=). Mend it, or pass weight=False.",
             )
-    return text_block(rows.texts(ends), weights) if integers is None else integer_block(integers, weights)
+    return (
+        text_block(rows.texts(ends), weights)
+        if integers is None
+        else integer_block(integers, weights)
+    )
 
 
 def _drop_repeated_headers(rows: Rows, names: Sequence[str], columns: EdgeColumns) -> None:

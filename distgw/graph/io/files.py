@@ -38,7 +38,7 @@ class File(NamedTuple):
 
     @property
     def compression(self) -> str | None:
-        return infer_compression(self.name)  # type: ignore[no-any-return]
+        return infer_compression(self.name)
 
 
 def find_files(patterns: Sequence[str]) -> list[File]:
@@ -55,10 +55,16 @@ def _matches(pattern: str) -> list[File]:
             glob = f"{path}/[!._]*" if system.isdir(path) else path
             listing = system.glob(glob, detail=True)
             address = system.unstrip_protocol if "://" in pattern else str
-            found = {address(name): info for name, info in listing.items() if info["type"] == "file"}
+            found = {
+                address(name): info for name, info in listing.items() if info["type"] == "file"
+            }
     if not found:
-        raise InputError(f"No file matches {redacted(pattern)}. On a cluster, the workers look for it.")
-    return [File(url, info["size"] or 0, _version(url, info)) for url, info in sorted(found.items())]
+        raise InputError(
+            f"No file matches {redacted(pattern)}. On a cluster, the workers look for it."
+        )
+    return [
+        File(url, info["size"] or 0, _version(url, info)) for url, info in sorted(found.items())
+    ]
 
 
 def _version(url: str, info: dict[str, Any]) -> str:
@@ -129,11 +135,14 @@ def _line_start(file: File, stream: IO[bytes], place: int) -> int:
 
 @contextlib.contextmanager
 def _explained(name: str, also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    unreadable: tuple[type[Exception], ...] = _UNREADABLE + also
     try:
         yield
     except UnicodeError as error:
-        raise InputError(f"Cannot decode {name}: {error}. Name its encoding with encoding=.") from None
+        raise InputError(
+            f"Cannot decode {name}: {error}. Name its encoding with encoding=."
+        ) from None
     except EOFError:
         raise InputError(f"{name} is cut short: it ends in mid-stream. Fetch it again.") from None
-    except (*_UNREADABLE, *also) as error:
+    except unreadable as error:
         raise InputError(f"Cannot read {name}: {redacted(str(error))}") from None

@@ -145,7 +145,11 @@ def _read_top(
     top, body = rows[n_titles], rows[n_titles + 1 :]
     if header or _heads_numbers(top, body):
         return n_titles, True
-    if len(body) >= 5 and not all(map(is_number, top)) and all(is_number(c) for r in body for c in r):
+    if (
+        len(body) >= 5
+        and not all(map(is_number, top))
+        and all(is_number(c) for r in body for c in r)
+    ):
         raise LineError(
             lines[n_titles],
             f"{top} may be a header or data, since only numbers follow it. "
@@ -168,7 +172,9 @@ def _heads_numbers(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row of words stands above numbers, in at least one of its columns."""
     if not below or any(map(is_number, row)) or _recurs(row, below):
         return False
-    columns = ([other[i] for other in below if len(other) > i and other != row] for i in range(len(row)))
+    columns = (
+        [other[i] for other in below if len(other) > i and other != row] for i in range(len(row))
+    )
     return any(column and all(map(is_number, column)) for column in columns)
 
 

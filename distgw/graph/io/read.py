@@ -67,7 +67,9 @@ def read_graph(
         name, parts, lines = parse_edge_lists(job, files, options)
         return assemble.assemble(job, name, parts, merge, untyped=True) | lines
 
-    n_edges = sum(f.size / (COMPRESSED_BYTES_AN_EDGE if f.compression else BYTES_AN_EDGE) for f in files)
+    n_edges = sum(
+        f.size / (COMPRESSED_BYTES_AN_EDGE if f.compression else BYTES_AN_EDGE) for f in files
+    )
     plan = {"files": [file.version for file in files], "merge": merge, **options._asdict()}
     return run_job(Graph, plan, steps, assemble.footprint(n_edges), out, overwrite, client)
 

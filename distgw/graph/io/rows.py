@@ -45,7 +45,11 @@ class Rows:
         return len(self.lines)
 
     def keep(self, which: Array | slice) -> None:
-        self.firsts, self.widths, self.lines = self.firsts[which], self.widths[which], self.lines[which]
+        self.firsts, self.widths, self.lines = (
+            self.firsts[which],
+            self.widths[which],
+            self.lines[which],
+        )
 
     def cells(self, row: int) -> list[str]:
         """One row's fields, to look at or to show."""
@@ -65,7 +69,9 @@ class Rows:
         chosen = np.empty((len(self), len(columns)), np.int64)
         for place, column in enumerate(columns):
             chosen[:, place] = fields = self.firsts + column
-            self.refuse(self.fields.starts[fields] == self.fields.stops[fields], f"{what} is missing.")
+            self.refuse(
+                self.fields.starts[fields] == self.fields.stops[fields], f"{what} is missing."
+            )
         return chosen.reshape(-1)
 
     def integers(self, chosen: Array) -> Array | None:
@@ -75,7 +81,9 @@ class Rows:
 
     def texts(self, chosen: Array) -> pa.Array:
         offsets, data = gather_text(self.text, self.fields, chosen)
-        texts = pa.LargeStringArray.from_buffers(len(chosen), pa.py_buffer(offsets), pa.py_buffer(data))
+        texts = pa.LargeStringArray.from_buffers(
+            len(chosen), pa.py_buffer(offsets), pa.py_buffer(data)
+        )
         try:
             data.tobytes().decode()
         except UnicodeDecodeError as error:

@@ -36,7 +36,10 @@ def find_fields(text: Array, separator: int) -> Fields:
     Doubled quotes within quoted fields are made single, in place.
     """
     starts, stops = np.empty(len(text), np.uint32), np.empty(len(text), np.uint32)
-    offsets, lines = np.zeros(len(text) // 2 + 2, np.uint32), np.empty(len(text) // 2 + 1, np.uint32)
+    offsets, lines = (
+        np.zeros(len(text) // 2 + 2, np.uint32),
+        np.empty(len(text) // 2 + 1, np.uint32),
+    )
     place = n_rows = n_lines = 0
     while place < len(text):
         row_start, row_line = place, n_lines
@@ -48,7 +51,9 @@ def find_fields(text: Array, separator: int) -> Fields:
         while not _ends_line(text[place]):
             close = _closing_quote(text, place, separator) if text[place] == QUOTE else NOT_QUOTED
             if close == UNCLOSED:
-                return Fields(starts, stops, offsets[: n_rows + 1], lines[:n_rows], row_line, row_start)
+                return Fields(
+                    starts, stops, offsets[: n_rows + 1], lines[:n_rows], row_line, row_start
+                )
             if close == NOT_QUOTED:
                 start = place
                 place, stop = _bare_field(text, place, separator)
@@ -63,7 +68,9 @@ def find_fields(text: Array, separator: int) -> Fields:
         if filled > offsets[n_rows]:
             lines[n_rows], offsets[n_rows + 1] = row_line, filled
             n_rows += 1
-        place += 1 + (text[place] == RETURN and place + 1 < len(text) and text[place + 1] == NEWLINE)
+        place += 1 + (
+            text[place] == RETURN and place + 1 < len(text) and text[place + 1] == NEWLINE
+        )
         n_lines += 1
     return Fields(starts, stops, offsets[: n_rows + 1], lines[:n_rows], n_lines, place)
 

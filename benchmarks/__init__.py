@@ -1,0 +1,1 @@
+"""distgw beside its peers. Run `python -m benchmarks [NAME...]`."""

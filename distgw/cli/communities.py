@@ -1,0 +1,5 @@
+"""Commands that find all of a graph's communities."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands about job files and clusters."""
+
+import typer
+
+app = typer.Typer()

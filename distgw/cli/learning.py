@@ -1,0 +1,5 @@
+"""Commands that embed nodes and propagate labels."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,50 @@
+"""The `distgw` command."""
+
+import re
+import sys
+
+import typer
+
+from distgw.cli import (
+    communities,
+    demo,
+    graphs,
+    jobs,
+    learning,
+    matrices,
+    models,
+    seeds,
+    signals,
+    trees,
+)
+from distgw.core.errors import DistgwError
+
+app = typer.Typer(
+    help="Multiresolution analysis of large graphs, on local threads or a Dask cluster.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in (graphs, trees, seeds, communities, signals, matrices, learning, jobs, demo):
+    app.add_typer(module.app)
+app.add_typer(models.app, name="generate")
+
+
+def main() -> None:
+    try:
+        app(prog_name="distgw")
+    except DistgwError as error:
+        sys.exit(f"distgw: {as_flags(str(error))}")
+
+
+def as_flags(message: str) -> str:
+    """A message with Python's keywords spelled as options: `weight=2` becomes `--weight 2`."""
+
+    def flag(keyword: re.Match[str]) -> str:
+        name, value = keyword[1].replace("_", "-"), keyword[2].strip("'")
+        if value in ("True", "False") and name != "weight":
+            return f"--{name}" if value == "True" else f"--no-{name}"
+        return f"--{name} {value.replace('False', 'false')}".strip()
+
+    return re.sub(r"(?<=[ (])([a-z_]+)=('[^']*'|[\w.-]*\w|)", flag, f" {message}")[1:]

@@ -1,0 +1,5 @@
+"""Commands that partition and factorize."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,57 @@
+"""Commands that grow communities from seeds."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+import distgw as dg
+from distgw.cli.command import GraphSource, RandomSeed, command, given
+
+app = typer.Typer()
+
+Teleport = Annotated[float | None, Option(help="PageRank's chance of returning to the seeds.")]
+Tolerance = Annotated[float | None, Option(help="PageRank's largest residual over degree.")]
+MaxSize = Annotated[int | None, Option(help="Growth stops at this many nodes.")]
+
+
+@command(app, stores=True)
+def expand(
+    graph: GraphSource,
+    seeds: Annotated[str, Option(help="A file with a set of seeds on each line.")],
+    method: Annotated[str | None, Option(help="auto, germination or ppr.")] = None,
+    teleport: Teleport = None,
+    tolerance: Tolerance = None,
+    max_size: MaxSize = None,
+    resistances: Annotated[str | None, Option(help="A store of the graph's resistances.")] = None,
+    random_seed: RandomSeed = 0,
+    **placement: Any,
+) -> Any:
+    """Grow a community from each set of seeds. Without -o, print the members."""
+    options = given(method=method, teleport=teleport, tolerance=tolerance, max_size=max_size)
+    stored = dg.open(resistances) if resistances else None
+    found = dg.expand(
+        graph, seeds, **options, resistances=stored, random_seed=random_seed, **placement
+    )
+    return found if placement["out"] else found.to_frame()
+
+
+@command(app)
+def evaluate(
+    graph: GraphSource,
+    truth: Annotated[
+        str | None, Option(help="A file with a community, or a node and its class, on each line.")
+    ] = None,
+    method: Annotated[list[str] | None, Option(help="A method to score. May be repeated.")] = None,
+    n_trials: int | None = None,
+    n_seeds: int | None = None,
+    min_size: Annotated[int | None, Option(help="Pass over smaller communities.")] = None,
+    teleport: Teleport = None,
+    tolerance: Tolerance = None,
+    max_size: MaxSize = None,
+    random_seed: RandomSeed = 0,
+) -> Any:
+    """Score seed expansion against true communities."""
+    trials = given(methods=method, n_trials=n_trials, n_seeds=n_seeds, min_size=min_size)
+    options = given(teleport=teleport, tolerance=tolerance, max_size=max_size)
+    return dg.evaluate.expansion(graph, truth, **trials, **options, random_seed=random_seed)

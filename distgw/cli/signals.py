@@ -1,0 +1,5 @@
+"""Commands about wavelets and signals."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,104 @@
+"""Personalized PageRank by pushes (Andersen, Chung and Lang, "Local Graph Partitioning using
+PageRank Vectors"), and the sweep that cuts a community from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distgw.community.local.heap import Heap, clear, is_empty, offer, pop
+from distgw.community.local.sweep import Sweep, add, conductance
+from distgw.core.arrays import Array
+from distgw.core.compiled import kernel
+from distgw.core.machine import prefetch
+from distgw.graph.csr import CSR, arcs_of, neighbor, weight
+
+CONFIRMING_RISE = 1.2
+RESIDUAL, STRENGTH = 0, 1
+
+
+class Diffusion(NamedTuple):
+    cells: Array
+    """Each node's residual beside its strength, so that a push takes one cache miss an arc."""
+    score: Array
+    reached: Array
+    """The nodes that have a score."""
+    queue: Array
+    """A ring, whose length is a power of two."""
+
+    @classmethod
+    def empty(cls, strength: Array) -> "Diffusion":
+        n_nodes = len(strength)
+        cells = np.column_stack([np.zeros(n_nodes), strength])
+        reached, queue = (
+            np.zeros(n_nodes, np.uint32),
+            np.zeros(1 << n_nodes.bit_length(), np.uint32),
+        )
+        return cls(cells, np.zeros(n_nodes), reached, queue)
+
+
+@kernel
+def push(graph: CSR, state: Diffusion, seeds: Array, teleport: float, tolerance: float) -> int:
+    """Spread a unit of mass from the seeds until no residual is `tolerance` times the strength.
+
+    Returns how many nodes were `reached`. A node joins the queue as its residual crosses the
+    threshold, by a write without a branch.
+    """
+    cells, queue, ring = state.cells, state.queue, np.uint64(len(state.queue) - 1)
+    head = tail = np.uint64(0)
+    for seed in seeds:
+        cells[seed, RESIDUAL], queue[tail] = 1 / len(seeds), seed
+        tail += np.uint64(0 < tolerance * cells[seed, STRENGTH] <= 1 / len(seeds))
+    n_reached = 0
+    while head < tail:
+        node = queue[head & ring]
+        prefetch(graph.offsets, queue[(head + np.uint64(6)) & ring])
+        prefetch(graph.neighbors, graph.offsets[queue[(head + np.uint64(3)) & ring]])
+        head += np.uint64(1)
+        if state.score[node] == 0:
+            state.reached[n_reached] = node
+            n_reached += 1
+        mass, cells[node, RESIDUAL] = cells[node, RESIDUAL], 0
+        state.score[node] += teleport * mass
+        share = (1 - teleport) * mass / cells[node, STRENGTH]
+        for arc in arcs_of(graph, node):
+            other = neighbor(graph, arc)
+            before, threshold = cells[other, RESIDUAL], tolerance * cells[other, STRENGTH]
+            cells[other, RESIDUAL] = after = before + share * weight(graph, arc)
+            queue[tail & ring] = other
+            tail += np.uint64((before < threshold) & (after >= threshold))
+    return n_reached
+
+
+@kernel
+def reset(graph: CSR, state: Diffusion, seeds: Array, n_reached: int) -> None:
+    """Undo `push`, touching only what it touched."""
+    for seed in seeds:
+        state.cells[seed, RESIDUAL] = 0
+    for node in state.reached[:n_reached]:
+        state.score[node] = 0
+        for arc in arcs_of(graph, node):
+            state.cells[neighbor(graph, arc), RESIDUAL] = 0
+
+
+@kernel
+def sweep_by_score(
+    graph: CSR, state: Diffusion, n_reached: int, heap: Heap, sweep: Sweep, size: int, max_size: int
+) -> tuple[int, int, bool]:
+    """Grow the set by score over strength, to the first least conductance that a rise confirms.
+
+    The rule is Yang and Leskovec's ("Defining and Evaluating Network Communities based on
+    Ground-truth"). Returns the size swept, the best size, and whether `max_size` ended the sweep.
+    """
+    for node in state.reached[:n_reached]:
+        if not sweep.is_member[node]:
+            offer(heap, node, -state.score[node] / state.cells[node, STRENGTH])
+    best_size, best, confirmed = size, conductance(sweep, size), False
+    while size < max_size and not confirmed and not is_empty(heap):
+        size = add(graph, sweep, size, pop(heap))
+        latest = conductance(sweep, size)
+        confirmed = latest > CONFIRMING_RISE * best
+        if latest < best:
+            best_size, best = size, latest
+    truncated = not confirmed and not is_empty(heap)
+    clear(heap)
+    return size, best_size, truncated

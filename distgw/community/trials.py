@@ -1,0 +1,87 @@
+"""How well seed expansion recovers true communities."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distgw.community.expand import default_resistances, expand
+from distgw.core import checks
+from distgw.core.arrays import Array
+from distgw.core.errors import InputError
+from distgw.core.random import generator
+from distgw.graph.convert import as_graph
+from distgw.graph.io.sets import as_communities
+from distgw.graph.labels import NodeSets
+from distgw.runtime.choose import Client
+
+
+def expansion(
+    graph: Any,
+    truth: Any = None,
+    *,
+    methods: Sequence[str] = ("auto", "ppr", "germination"),
+    n_trials: int = 200,
+    n_seeds: int = 3,
+    min_size: int = 8,
+    random_seed: int = 0,
+    client: Client = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Score `expand` on random seeds from random true communities, a row for each method.
+
+    The columns are the mean `f1` with its standard error, `precision`, `recall`, `size`, and the
+    `seconds` that all trials took, apart from estimating resistances.
+
+    Args:
+        truth: Lists of labels, each node's class, or a file of either. By default `graph.truth`.
+        min_size: Smaller communities are passed over.
+        options: Passed on to `expand`.
+    """
+    graph = as_graph(graph, client=client)
+    if truth is None and graph.truth is None:
+        raise InputError("This graph carries no true communities. Give them as truth.")
+    communities = graph.truth if truth is None else as_communities(graph, truth)
+    assert communities is not None
+    wanted, seed_sets = draw_trials(communities, n_trials, n_seeds, min_size, random_seed)
+    rows = []
+    for method in [methods] if isinstance(methods, str) else methods:
+        if method == "germination":
+            default_resistances(graph, random_seed, client)
+        start = time.perf_counter()
+        found = expand(
+            graph, seed_sets, method=method, random_seed=random_seed, client=client, **options
+        )
+        seconds = time.perf_counter() - start
+        rows.append({"method": method, **score_sets(found, wanted), "seconds": seconds})
+    return pd.DataFrame(rows).set_index("method")
+
+
+def draw_trials(
+    truth: NodeSets, n_trials: int, n_seeds: int, min_size: int, random_seed: int
+) -> tuple[list[Array], list[Array]]:
+    """For each trial, one of the distinct true communities, and seeds from it."""
+    least = max(checks.whole("min_size", min_size), checks.whole("n_seeds", n_seeds))
+    large = np.flatnonzero(np.diff(truth.positions.offsets) >= least)
+    eligible = list({truth.positions.row(i).tobytes(): i for i in large.tolist()}.values())
+    if not eligible:
+        raise InputError(f"No true community has {least} nodes. Lower min_size or n_seeds.")
+    random = generator(checks.seed(random_seed), "trials")
+    wanted = [truth[i] for i in random.choice(eligible, checks.whole("n_trials", n_trials))]
+    return wanted, [random.choice(members, n_seeds, replace=False) for members in wanted]
+
+
+def score_sets(found: Any, wanted: Sequence[Array]) -> dict[str, float]:
+    """The mean agreement of each found set with the wanted one."""
+    counts = [(np.isin(a, b).sum(), len(a), len(b)) for a, b in zip(found, wanted, strict=True)]
+    common, size, true_size = np.array(counts).T
+    f1 = pd.Series(2 * common / (size + true_size))
+    return {
+        "f1": f1.mean(),
+        "f1_stderr": f1.sem(),
+        "precision": (common / np.maximum(size, 1)).mean(),
+        "recall": (common / true_size).mean(),
+        "size": size.mean(),
+    }

@@ -1,0 +1,5 @@
+"""Scores against ground truth."""
+
+from distgw.community.trials import expansion
+
+__all__ = ["expansion"]

@@ -1,0 +1,1 @@
+"""Multiresolution matrix factorization (MMF)."""

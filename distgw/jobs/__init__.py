@@ -1,0 +1,1 @@
+"""Job files: several steps on several graphs, run or submitted as one."""

@@ -1,0 +1,1 @@
+"""Label propagation, and graphs from time series."""
