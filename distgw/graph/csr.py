@@ -59,7 +59,7 @@ def neighbor(graph: CSR, arc: Integer) -> Integer:
 
 @helper
 def weight(graph: CSR, arc: Integer) -> float:
-    return graph.weights[arc] if len(graph.weights) else 1.0
+    return float(graph.weights[arc]) if len(graph.weights) else 1.0
 
 
 @helper

@@ -71,6 +71,6 @@ def _is_outside(spans: Array, top: Integer, node: Integer, lane: int) -> bool:
 
 
 @helper
-def _upcoming(graph: CSR, arc: Integer) -> int:
+def _upcoming(graph: CSR, arc: Integer) -> Integer:
     ahead: Integer = min(np.int64(arc) + LOOKAHEAD, len(graph.neighbors) - 1)
     return graph.neighbors[ahead]

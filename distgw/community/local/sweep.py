@@ -32,9 +32,9 @@ class Sweep(NamedTuple):
 @helper
 def add(graph: CSR, sweep: Sweep, size: int, node: Integer) -> int:
     """Add a node to a set of `size`, and return the new size."""
-    inward = 0.0
+    inward = np.float64(0)
     for arc in arcs_of(graph, node):
-        inward += weight(graph, arc) * sweep.is_member[neighbor(graph, arc)]
+        inward += weight(graph, arc) * np.float64(sweep.is_member[neighbor(graph, arc)])
     volume = sweep.volume[size] + sweep.strength[node]
     cut = sweep.cut[size] + sweep.strength[node] - 2 * inward
     sweep.nodes[size], sweep.is_member[node] = node, True

@@ -23,7 +23,14 @@ BLOCK_BYTES = 8 << 20
 LONGEST_LINE = 64 << 20
 
 _LINE_END = re.compile(rb"\n|\r(?=[^\n])")
-_UNREADABLE = (OSError, EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_UNREADABLE: tuple[Any, ...] = (
+    OSError,
+    EOFError,
+    zlib.error,
+    isal_zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 
 
 class File(NamedTuple):
@@ -135,7 +142,6 @@ def _line_start(file: File, stream: IO[bytes], place: int) -> int:
 
 @contextlib.contextmanager
 def _explained(name: str, also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
-    unreadable: tuple[type[Exception], ...] = _UNREADABLE + also
     try:
         yield
     except UnicodeError as error:
@@ -144,5 +150,5 @@ def _explained(name: str, also: tuple[type[Exception], ...] = ()) -> Iterator[No
         ) from None
     except EOFError:
         raise InputError(f"{name} is cut short: it ends in mid-stream. Fetch it again.") from None
-    except unreadable as error:
+    except _UNREADABLE + also as error:
         raise InputError(f"Cannot read {name}: {redacted(str(error))}") from None
