@@ -17,6 +17,7 @@ _THINGS = r"node|vertex|id|gene|protein|user|author|actor|interactor|character|n
 _SUFFIX = r"(node|vertex)?(id|name|label)?"
 _FIRST = re.compile(rf"(node|id)?({_SOURCES}){_SUFFIX}|({_THINGS})(id)?[1a](id)?")
 _SECOND = re.compile(rf"(node|id)?({_TARGETS}){_SUFFIX}|({_THINGS})(id)?[2b](id)?")
+_NODE = re.compile(rf"(node|vertex|seed|member)s?{_SUFFIX}|ids?")
 _WEIGHT = re.compile(r"(edge)?weights?")
 
 
@@ -30,6 +31,11 @@ def named_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """The columns whose names are usual ones for an edge's two ends."""
     source, target = _matching(_FIRST, names), _matching(_SECOND, names)
     return None if source is None or target is None else (source, target)
+
+
+def names_nodes(name: str) -> bool:
+    """Whether this is a usual name for a column of node labels."""
+    return _NODE.fullmatch(_plain(name)) is not None
 
 
 def choose_columns(

@@ -1,5 +1,6 @@
 """Values on nodes, as users give them."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,14 +9,17 @@ import pandas as pd
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError, name_some
+from distgw.graph.io.tables import read_node_table
 from distgw.graph.labels import NodeResult
 
 
 def aligned(graph: NodeResult, signal: Any, what: str = "signal") -> Array:
     """A float64 vector, or a matrix of columns, in the order of the nodes. Gaps stay NaN.
 
-    A Series, DataFrame or dictionary is aligned by label, and must name each node once.
+    A Series, DataFrame, dictionary or file is aligned by label, and must name each node once.
     """
+    if isinstance(signal, str | os.PathLike):
+        signal = read_node_table(graph, signal).squeeze("columns")
     if isinstance(signal, Mapping):
         signal = pd.Series(signal)
     if isinstance(signal, pd.Series | pd.DataFrame):

@@ -13,7 +13,7 @@ from distgw.graph.blocks import EdgeBlock, block_items, first_bad_weight, intege
 from distgw.graph.columns import Column, EdgeColumns, WeightOption, choose_columns, named_ends
 from distgw.graph.io.files import BLOCK_BYTES, File, text_between, text_blocks
 from distgw.graph.io.layout import SEPARATORS, Layout, decimal_mark, find_layout
-from distgw.graph.io.rows import UNCLOSED_QUOTE, LineError, Rows, rows_of
+from distgw.graph.io.rows import UNCLOSED_QUOTE, LineError, Rows, as_numbers, rows_of
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts
 
@@ -136,7 +136,7 @@ def _edge_block(rows: Rows, edge_list: EdgeList) -> EdgeBlock:
         ends = rows.select(columns[:2], "a node")
     weights = None
     if columns.weight is not None:
-        weights = rows.numbers(rows.select([columns.weight], "the weight"), decimal)
+        weights = as_numbers(rows.texts(rows.select([columns.weight], "the weight")), decimal)
         if (bad := first_bad_weight(weights)) is not None:
             rows.refuse(
                 np.arange(len(rows)) == bad,

@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Generator, Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import IO, Any, NamedTuple
 
 import fsspec
@@ -47,6 +48,12 @@ class File(NamedTuple):
     def compression(self) -> str | None:
         return infer_compression(self.name)
 
+    @property
+    def suffix(self) -> str:
+        """The ending that names the format, in front of any that names a compression."""
+        path = PurePosixPath(self.name.lower())
+        return (path.with_suffix("") if self.compression else path).suffix
+
 
 def find_files(patterns: Sequence[str]) -> list[File]:
     """The files that paths, URLs, globs or folders name, each pattern's in sorted order."""
@@ -54,7 +61,7 @@ def find_files(patterns: Sequence[str]) -> list[File]:
 
 
 def _matches(pattern: str) -> list[File]:
-    with _explained(redacted(pattern), also=(ImportError, ValueError)):
+    with explained(redacted(pattern), also=(ImportError, ValueError)):
         system, path = fsspec.url_to_fs(pattern, use_listings_cache=False)
         if system.isfile(path):
             found = {pattern: system.info(path)}
@@ -83,13 +90,13 @@ def _version(url: str, info: dict[str, Any]) -> str:
 def opened(file: File) -> Iterator[IO[bytes]]:
     """The file's bytes, decompressed."""
     system, path = fsspec.url_to_fs(file.url)
-    with _explained(file.name), system.open(path, "rb", compression=file.compression) as stream:
+    with explained(file.name), system.open(path, "rb", compression=file.compression) as stream:
         yield stream
 
 
 def encoding_of(file: File, encoding: str | None) -> str:
     """The given encoding, else UTF-8 or what the file's byte-order mark says."""
-    with opened(file) as stream, _explained(file.name, also=(LookupError,)):
+    with opened(file) as stream, explained(file.name, also=(LookupError,)):
         return codecs.lookup(encoding or json.detect_encoding(stream.read(4))).name
 
 
@@ -141,7 +148,7 @@ def _line_start(file: File, stream: IO[bytes], place: int) -> int:
 
 
 @contextlib.contextmanager
-def _explained(name: str, also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+def explained(name: str, also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:

@@ -13,7 +13,8 @@ from distgw.graph.io.rows import LineError, Rows
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "blanks"}
 SAMPLE_BYTES, SAMPLE_ROWS, MOST_TITLE_ROWS = 1 << 16, 200, 20
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?"
+_NUMBER = re.compile(NUMBER)
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 Row = list[str]
@@ -36,9 +37,9 @@ def find_layout(
 ) -> Layout:
     """The layout of a table, in which a row that `is_usual` holds column names."""
     encoding = encoding_of(file, encoding)
-    text = _opening(file, encoding)
-    separator = _find_separator(text)
-    rows, lines = _first_rows(text, separator)
+    text = opening(file, encoding)
+    separator = find_separator(text)
+    rows, lines = first_rows(text, separator)
     if not rows:
         return Layout(encoding, separator, 0, None, 0, "nothing", [])
     try:
@@ -47,11 +48,11 @@ def find_layout(
         raise error.within(file) from None
     names = rows[n_titles] if has_header else None
     body = rows[n_titles + has_header :]
-    width = _usual_width(body or rows)
+    width = usual_width(body or rows)
     if names and body and len(names) == width - 1 and is_usual(names) and _counts_rows(body):
         names = ["", *names]  # R leaves the column of row numbers out of the header.
     if header is None and not has_header:
-        names = _commented_header(text, lines[n_titles], separator, width, is_usual)
+        names = commented_header(text, lines[n_titles], separator, width, is_usual)
     first_line = lines[n_titles] + has_header
     read_as = "title" if n_titles else "header" if has_header else "data"
     return Layout(encoding, separator, first_line, names, len(names or []) or width, read_as, body)
@@ -74,7 +75,7 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def _opening(file: File, encoding: str) -> bytes:
+def opening(file: File, encoding: str) -> bytes:
     """The start of the file, far enough to pass any comments."""
     blocks = []
     with contextlib.closing(text_blocks(file, encoding, SAMPLE_BYTES)) as reader:
@@ -87,22 +88,22 @@ def _opening(file: File, encoding: str) -> bytes:
     return b"".join(blocks)
 
 
-def _first_rows(text: bytes, separator: str) -> tuple[list[Row], list[int]]:
+def first_rows(text: bytes, separator: str) -> tuple[list[Row], list[int]]:
     rows = Rows(text, separator)
     rows.keep(slice(SAMPLE_ROWS))
     return [rows.cells(row) for row in range(len(rows))], rows.lines.tolist()
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
+def usual_width(rows: Sequence[Row]) -> int:
     """The commonest width; of equally common ones the later, since titles come first."""
     return Counter(map(len, reversed(rows))).most_common(1)[0][0]
 
 
-def _find_separator(text: bytes) -> str:
+def find_separator(text: bytes) -> str:
     """The separator under which the most rows have two fields or more."""
 
     def merit(separator: str) -> float:
-        rows, _ = _first_rows(text, separator)
+        rows, _ = first_rows(text, separator)
         # "1 2 0,5" is three numbers, and not two fields around a comma.
         split = [row for row in rows if len(row) > 1 and not any(map(_is_run_of_numbers, row))]
         share = len(split) / max(len(rows), 1)
@@ -114,7 +115,7 @@ def _find_separator(text: bytes) -> str:
 
     present = [separator for separator in SEPARATORS if separator.encode() in text] or [" "]
     best = max(present, key=merit)
-    rows, _ = _first_rows(text, best)
+    rows, _ = first_rows(text, best)
     # Between numbers, take tabs as blanks: files that are typed or joined together mix the two.
     return " " if best == "\t" and all(is_number(cell) for row in rows for cell in row) else best
 
@@ -131,19 +132,19 @@ def _read_top(
     if header is False:
         return 0, False
     for index, row in enumerate(rows[:MOST_TITLE_ROWS]):
-        if is_usual(row) and not _recurs(row, rows[index + 1 :]):
+        if is_usual(row) and not recurs(row, rows[index + 1 :]):
             if all(_is_prose(title, rows[index + 1 :]) for title in rows[:index]):
                 return index, True
             break
-    width, n_titles = _usual_width(rows), 0
+    width, n_titles = usual_width(rows), 0
     while n_titles < min(MOST_TITLE_ROWS, len(rows) - 1):
         row, below = rows[n_titles], rows[n_titles + 1 :]
-        above_header = len(below) > 1 and _heads_numbers(below[0], below[1:])
+        above_header = len(below) > 1 and heads_numbers(below[0], below[1:])
         if not _is_prose(row, below) or (len(row) == width and not above_header):
             break
         n_titles += 1
     top, body = rows[n_titles], rows[n_titles + 1 :]
-    if header or _heads_numbers(top, body):
+    if header or heads_numbers(top, body):
         return n_titles, True
     if (
         len(body) >= 5
@@ -158,19 +159,19 @@ def _read_top(
     return n_titles, False
 
 
-def _recurs(row: Row, below: Sequence[Row]) -> bool:
+def recurs(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row's text turns up again in other rows, as labels do and names do not."""
     words = {cell for cell in row if cell and not is_number(cell)}
     return any(not words.isdisjoint(other) for other in below if other != row)
 
 
 def _is_prose(row: Row, below: Sequence[Row]) -> bool:
-    return not all(map(is_number, row)) and not _recurs(row, below)
+    return not all(map(is_number, row)) and not recurs(row, below)
 
 
-def _heads_numbers(row: Row, below: Sequence[Row]) -> bool:
+def heads_numbers(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row of words stands above numbers, in at least one of its columns."""
-    if not below or any(map(is_number, row)) or _recurs(row, below):
+    if not below or any(map(is_number, row)) or recurs(row, below):
         return False
     columns = (
         [other[i] for other in below if len(other) > i and other != row] for i in range(len(row))
@@ -182,10 +183,10 @@ def _counts_rows(rows: Sequence[Row]) -> bool:
     return [row[0] for row in rows] == [str(number + 1) for number in range(len(rows))]
 
 
-def _commented_header(
+def commented_header(
     text: bytes, data_line: int, separator: str, width: int, is_usual: Callable[[Row], object]
 ) -> Row | None:
     """Column names in the comment just above the data, as SNAP and NumPy write them."""
     above = _LINE_END.split(text, data_line)[data_line - 1] if data_line else b""
-    rows, _ = _first_rows(above.lstrip(b"#% \t"), separator)
+    rows, _ = first_rows(above.lstrip(b"#% \t"), separator)
     return rows[0] if rows and len(rows[0]) == width and is_usual(rows[0]) else None

@@ -94,16 +94,16 @@ class Rows:
             ) from None
         return texts
 
-    def numbers(self, chosen: Array, decimal: str) -> Array:
-        """The fields as floats, with NaN for each that is no number."""
-        texts = self.texts(chosen)
-        if decimal == ",":
-            # A point beside decimal commas might separate thousands: make it no number.
-            texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
-        try:
-            return np.asarray(texts.cast(pa.float64()))
-        except pa.ArrowInvalid:
-            return np.asarray(pd.to_numeric(texts.to_pandas(), errors="coerce"), np.float64)
+
+def as_numbers(texts: pa.Array, decimal: str = ".") -> Array:
+    """Text as floats, with NaN for each that is no number."""
+    if decimal == ",":
+        # A point beside decimal commas might separate thousands: make it no number.
+        texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
+    try:
+        return np.asarray(texts.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return np.asarray(pd.to_numeric(texts.to_pandas(), errors="coerce"), np.float64)
 
 
 def rows_of(file: File, blocks: Iterable[bytes], separator: str) -> Iterator[Rows]:

@@ -1,0 +1,47 @@
+"""How labels are spelled in text files."""
+
+import contextlib
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distgw.core.arrays import Array
+
+_FORMULA = r"'*\s*[=+\-@\t\r]"
+_WHOLE = r"^[-+]?\d+(\.0*)?$|^[-+]?\d\.\d{15,}[eE][-+]\d\d$"
+"""A whole number as pandas and `numpy.savetxt` may write it. Spreadsheets' 1.2E+11 lost digits."""
+
+
+def escaped(texts: pa.Array) -> pa.Array:
+    """Text that a spreadsheet would run as a formula, behind an apostrophe."""
+    return pc.replace_substring_regex(texts, f"^({_FORMULA})", r"'\1")
+
+
+def unescaped(texts: pa.Array) -> pa.Array:
+    """The inverse of `escaped`."""
+    if not pc.any(pc.starts_with(texts, "'")).as_py():
+        return texts
+    return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
+
+
+def whole_numbers(texts: pa.Array) -> pa.Array:
+    """Whole numbers such as 7.0 and 7.000000000000000e+00 spelled as 7, and other text as it is."""
+    whole = pc.match_substring_regex(texts, _WHOLE)
+    values = pc.if_else(whole, texts, None).cast(pa.float64())
+    exact = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**53))
+    spelled = pc.if_else(exact, values, None).cast(pa.int64()).cast(texts.type)
+    return pc.coalesce(spelled, texts)
+
+
+def in_label_type(texts: pa.Array, nodes: Array) -> Array:
+    """Text as labels of the type of `nodes`. What cannot be one stays text."""
+    if nodes.dtype == object:
+        return unescaped(texts).to_numpy(zero_copy_only=False)
+    with contextlib.suppress(pa.ArrowInvalid):
+        if not pc.any(pc.match_substring(texts, "x", ignore_case=True)).as_py():  # Hexadecimal.
+            return texts.cast(pa.from_numpy_dtype(nodes.dtype)).to_numpy()
+    texts = whole_numbers(texts)
+    labels = texts.to_numpy(zero_copy_only=False)
+    integer = pc.match_substring_regex(texts, r"^-?\d{1,20}$").to_numpy(zero_copy_only=False)
+    labels[integer] = list(map(int, labels[integer]))
+    return labels
