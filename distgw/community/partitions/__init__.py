@@ -1,0 +1,1 @@
+"""Finding, comparing and scoring partitions of a whole graph, on plain arrays."""

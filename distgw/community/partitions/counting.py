@@ -1,0 +1,68 @@
+"""Bringing a partition down to a given number of communities."""
+
+import math
+
+import numpy as np
+
+from distgw.community.partitions.quotient import Network, renumbered, singletons
+from distgw.core.arrays import Array
+from distgw.core.compiled import helper, kernel
+from distgw.graph.csr import arcs_of, neighbor, weight
+
+SHARE_A_ROUND = 0.2
+"""Of the surplus communities. A constant share keeps the work near-linear, even on a star."""
+
+
+def reduced(network: Network, membership: Array, n_communities: int, penalty: float) -> Array:
+    """Merge the communities whose merging loses least modularity, until `n_communities` remain."""
+    network = network.contracted(membership)
+    merges = singletons(len(network.volume))
+    while (surplus := len(network.volume) - n_communities) > 0:
+        partner, gain = _best_partners(network, penalty, np.argsort(network.volume, kind="stable"))
+        order = np.argsort(-gain, kind="stable")
+        groups, _ = joined(partner, order, math.ceil(SHARE_A_ROUND * surplus))
+        network, merges = network.contracted(groups), groups[merges]
+    return merges[membership]
+
+
+@kernel
+def joined(partner: Array, order: Array, most: int) -> tuple[Array, Array]:
+    """Join nodes to their partners, in this order, until there have been `most` merges.
+
+    Returns the membership, and the nodes whose turn brought a merge about.
+    """
+    parent = np.arange(len(partner), dtype=np.int32)
+    movers, n_merges = np.empty(most, np.int32), 0
+    for node in order:
+        root, other = root_of(parent, node), root_of(parent, partner[node])
+        if root != other and n_merges < most:
+            parent[root], movers[n_merges] = other, node
+            n_merges += 1
+    for node in range(len(parent)):
+        parent[node] = root_of(parent, node)
+    return renumbered(parent), movers[:n_merges]
+
+
+@helper
+def root_of(parent: Array, node: int) -> int:
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
+
+
+@kernel
+def _best_partners(network: Network, penalty: float, by_volume: Array) -> tuple[Array, Array]:
+    """A node without neighbours goes with the next smaller node, or the second smallest."""
+    graph, volume = network
+    partner, gain = np.empty(len(volume), np.int32), np.empty(len(volume))
+    for rank, node in enumerate(by_volume):
+        partner[node] = by_volume[abs(rank - 1)]
+        alone = graph.offsets[node] == graph.offsets[node + 1]
+        gain[node] = -penalty * volume[node] * volume[partner[node]] if alone else -np.inf
+        for arc in arcs_of(graph, node):
+            other = neighbor(graph, arc)
+            merging = weight(graph, arc) - penalty * volume[node] * volume[other]
+            if merging > gain[node]:
+                partner[node], gain[node] = other, merging
+    return partner, gain
