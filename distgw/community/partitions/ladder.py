@@ -81,13 +81,14 @@ class Ladder:
 def best_level(savings: Sequence[float], modularities: Sequence[float]) -> int:
     """Of levels from fine to coarse, the one that describes the graph most briefly.
 
-    A very small or very sparse graph is described best with hardly any communities. Its user still
-    wants some, so levels that are coarser than modularity's choice must keep most of its score.
+    A very small or very sparse graph is described best with hardly any communities, but its user
+    still wants some. So a level competes only if its modularity is near the highest, or if it is
+    finer than those and shortens the description.
     """
-    modularity = np.array(modularities)
-    most = modularity.max()
-    last = np.flatnonzero(modularity >= most - MODULARITY_TO_SPARE * abs(most))[-1]
-    return int(np.argmax(savings[: last + 1]))
+    saving, modularity = np.array(savings), np.array(modularities)
+    near = modularity >= modularity.max() - MODULARITY_TO_SPARE * abs(modularity.max())
+    finer = np.arange(len(near)) < np.flatnonzero(near)[-1]
+    return int(np.where(near | (finer & (saving > 0)), saving, -np.inf).argmax())
 
 
 def _top_octave(network: Network) -> int:
