@@ -1,0 +1,82 @@
+"""The matrix to be factorized. A Laplacian is never formed whole: its rows are made on demand."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distgw.core.arrays import Array, frozen, offsets_of
+from distgw.core.compiled import kernel
+from distgw.core.errors import InputError
+from distgw.factorization.rows import Rows
+from distgw.graph.csr import CSR, arcs_of, neighbor, weight
+from distgw.graph.graph import Graph
+
+LAPLACIANS = ("normalized", "combinatorial")
+
+
+class Matrix(NamedTuple):
+    """Off the diagonal, entry (i, j) is `sign * scale[i] * scale[j]` times the pattern's weight."""
+
+    pattern: CSR
+    diagonal: Array
+    scale: Array
+    sign: float
+
+    def rows(self, wanted: Array | None = None, new_index: Array | None = None) -> Rows:
+        """All rows, or those `wanted`, with each column renumbered as `new_index` says."""
+        if wanted is None or new_index is None:
+            wanted = new_index = np.arange(len(self.diagonal), dtype=np.int32)
+        offsets = offsets_of(np.diff(self.pattern.offsets)[wanted])
+        columns, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+        _fill_rows(self, frozen(wanted), frozen(new_index), columns, values)
+        return Rows(offsets, columns, values, self.diagonal[wanted]).frozen()
+
+
+def laplacian_of(graph: Graph, kind: str) -> Matrix:
+    strength = graph.strength
+    if kind == "combinatorial":
+        return Matrix(graph.csr, strength, frozen(np.ones(graph.n_nodes)), -1.0)
+    scale = np.where(strength > 0, strength, 1) ** -0.5
+    return Matrix(graph.csr, frozen(np.sign(strength)), frozen(scale), -1.0)
+
+
+def symmetric_matrix(values: Any) -> Matrix:
+    """A sparse or dense matrix, checked. Asymmetry within its precision is averaged away."""
+    import scipy.sparse
+
+    if values.ndim != 2 or values.shape[0] != values.shape[1] or not values.shape[0]:
+        raise InputError(f"The matrix must be square and not empty, and is {values.shape}.")
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"The matrix must hold real numbers, not {values.dtype}.")
+    precision = 1e-10 if values.dtype.kind != "f" else max(100 * np.finfo(values.dtype).eps, 1e-10)
+    matrix = scipy.sparse.csr_array(values.astype(np.float64))
+    if not np.isfinite(matrix.data).all():
+        entries, at = matrix.tocoo(), np.isfinite(matrix.data).argmin()
+        raise InputError(
+            f"Entry ({entries.row[at]}, {entries.col[at]}) of the matrix is {entries.data[at]}, "
+            "and all must be finite. Fill or drop it."
+        )
+    asymmetry = (matrix - matrix.T).tocoo()
+    if asymmetry.data.max(initial=0) > precision * np.abs(matrix.data).max(initial=0):
+        i, j = (ends[asymmetry.data.argmax()] for ends in asymmetry.coords)
+        raise InputError(
+            f"The matrix is not symmetric: entry ({i}, {j}) is {matrix[i, j]:g} and ({j}, {i}) is "
+            f"{matrix[j, i]:g}. Factorize (A + A.T) / 2, or A.T @ A."
+        )
+    upper = scipy.sparse.triu(matrix + matrix.T, 1, "csr") / 2
+    rest = (upper + upper.T).tocsr()  # SciPy's sums drop the entries that are zero.
+    pattern = CSR(rest.indptr.astype(np.int64), rest.indices.astype(np.int32), rest.data).frozen()
+    return Matrix(pattern, frozen(matrix.diagonal()), frozen(np.ones(rest.shape[0])), 1.0)
+
+
+@kernel
+def _fill_rows(
+    matrix: Matrix, wanted: Array, new_index: Array, columns: Array, values: Array
+) -> None:
+    place = 0
+    for row in wanted:
+        for arc in arcs_of(matrix.pattern, row):
+            column = neighbor(matrix.pattern, arc)
+            scale = matrix.sign * (matrix.scale[row] * matrix.scale[column])
+            columns[place], values[place] = new_index[column], scale * weight(matrix.pattern, arc)
+            place += 1

@@ -1,0 +1,112 @@
+"""What `mmf` accepts: a graph, a matrix in memory, or a matrix in a file that a worker reads."""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from distgw.core.arrays import Array
+from distgw.core.errors import InputError
+from distgw.core.urls import absolute, redacted
+from distgw.factorization.matrix import Matrix, laplacian_of, symmetric_matrix
+from distgw.graph.blocks import labelled_block
+from distgw.graph.convert import as_graph
+from distgw.graph.graph import Graph
+from distgw.graph.io.files import File, find_files, opened
+from distgw.graph.labels import index_of
+from distgw.graph.numbering import all_labels, positions_of
+from distgw.runtime.choose import Client, choose_runner
+from distgw.storage.access import is_store
+from distgw.storage.foreign import open_numbers
+
+_MATRIX_FILE = re.compile(r"\.(mtx|npz|npy)(\.(gz|bz2|xz))?$", re.IGNORECASE)
+
+
+class Source(NamedTuple):
+    load: Callable[[], Matrix]
+    """Called in a task."""
+    identity: Any
+    """What stands for the matrix in a plan."""
+    n_entries: float
+    nbytes: float
+    """The memory that `load` takes."""
+    graph: Graph | None = None
+    labels: Array | None = None
+
+
+def as_source(source: Any, laplacian: str, client: Client) -> Source:
+    import scipy.sparse
+
+    if isinstance(source, str | os.PathLike):
+        if found := choose_runner(client).call(_stored_matrix, absolute(source)):
+            return found
+    elif isinstance(source, pd.DataFrame):
+        if len(source) == source.shape[1] and set(source.index) == set(source.columns):
+            return _labelled(source)
+    elif scipy.sparse.issparse(source):
+        return _in_memory(source)
+    elif len(shape := getattr(source, "shape", ())) == 2 and hasattr(source, "dtype"):
+        if shape[0] == shape[1] or shape[1] not in (2, 3):  # Else it is a list of edges.
+            return _in_memory(np.asarray(source))
+    graph = as_graph(source, client=client)
+    load = functools.partial(laplacian_of, graph, laplacian)
+    return Source(load, graph, 2 * graph.n_edges + graph.n_nodes, graph.nbytes, graph)
+
+
+def _in_memory(values: Any, labels: Array | None = None) -> Source:
+    matrix = symmetric_matrix(values)
+    n_entries = len(matrix.pattern.neighbors) + len(matrix.diagonal)
+    identity = [matrix.pattern, matrix.diagonal, labels]
+    return Source(
+        functools.partial(Matrix, *matrix), identity, n_entries, 12 * n_entries, None, labels
+    )
+
+
+def _labelled(frame: pd.DataFrame) -> Source:
+    """A matrix whose rows and columns have labels, in their sorted order as a graph's nodes are."""
+    names = labelled_block(frame.index.to_numpy())
+    labels = all_labels([names.labels], untyped=False)
+    if len(labels) < len(frame):
+        raise InputError("The matrix's labels repeat. Give each row a label of its own.")
+    order = frame.index[np.argsort(positions_of(index_of(labels), names.labels, names.ends))]
+    return _in_memory(frame.loc[order, order].to_numpy(), labels)
+
+
+def _stored_matrix(url: str) -> Source | None:
+    if _MATRIX_FILE.search(redacted(url)):
+        file = find_files([url])[0]
+        n_entries = file.size / (2 if file.compression or url.lower().endswith("npz") else 6)
+        return Source(functools.partial(_read_file, file), file.version, n_entries, 80 * n_entries)
+    if ".zarr" in url.lower() and not is_store(url):
+        n_entries = open_numbers(url).size
+        versions = [file.version for file in find_files([f"{url}/**"])]
+        return Source(functools.partial(_read_zarr, url), versions, n_entries, 80 * n_entries)
+    return None
+
+
+def _read_zarr(url: str) -> Matrix:
+    return symmetric_matrix(open_numbers(url)[...])
+
+
+def _read_file(file: File) -> Matrix:
+    import scipy.io
+    import scipy.sparse
+
+    with opened(file) as stream:
+        try:
+            if ".mtx" in file.name.lower():
+                values = scipy.io.mmread(stream, spmatrix=False)
+            elif isinstance(values := np.load(stream), np.lib.npyio.NpzFile):
+                stream.seek(0)
+                values = (
+                    values[values.files[0]] if len(values) == 1 else scipy.sparse.load_npz(stream)
+                )
+            if hasattr(values, "check_format"):
+                values.check_format()
+        except (ValueError, KeyError, OverflowError) as error:
+            raise InputError(f"{file.name} does not hold a matrix: {error}") from None
+    return symmetric_matrix(values)

@@ -1,0 +1,47 @@
+"""The factorization of a matrix that one task can hold."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distgw.core.arrays import Array
+from distgw.factorization.rotations import Rotations
+from distgw.factorization.rows import Rows
+from distgw.factorization.stage import Settings, State, choose, propose, survivors
+from distgw.factorization.update import make_step, rotate
+
+
+class Factors(NamedTuple):
+    stages: list[Rotations]
+    """Each stage's rotations, of the original indices."""
+    squared_errors: list[float]
+    core: Rows
+    core_nodes: Array
+    """The original index of each row of the core."""
+
+
+def factorize(
+    rows: Rows, settings: Settings, state: State | None = None, nodes: Array | None = None
+) -> Factors:
+    """Run stages to the end: from the start, or from a `state` whose rows stand for `nodes`."""
+    state = state or first_state(rows, settings)
+    nodes = np.arange(state.n_indices, dtype=np.int32) if nodes is None else nodes
+    stages, squared_errors = [], []
+    while state.n_indices > settings.core_size:
+        proposal = propose(rows, 0, nodes, state, settings)
+        chosen = choose(proposal.rotations, proposal.rank, state, settings)
+        if not len(chosen.members):
+            break
+        kept = survivors(chosen, state.n_indices)
+        step = make_step(chosen, kept, state.n_indices)
+        rows = rotate(rows, 0, step, np.arange(len(kept)))
+        state, dropped = state.after(len(kept), len(rows.values), rows.energy(), chosen.gain.sum())
+        stages.append(chosen.renamed(nodes))
+        squared_errors.append(dropped)
+        nodes = nodes[kept]
+    return Factors(stages, squared_errors, rows, nodes)
+
+
+def first_state(rows: Rows, settings: Settings) -> State:
+    norm = np.sqrt(rows.energy() + rows.diagonal @ rows.diagonal)
+    return State.first(len(rows.diagonal), len(rows.values), rows.energy(), norm, settings)
