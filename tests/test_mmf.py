@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import distgw as dg
+from distgw.core.compiled import kernel
 from distgw.factorization import rounds, stage
 from distgw.factorization.angles import best_turn
-from distgw.core.compiled import kernel
 from tests.cases import AWKWARD, dense_laplacian, graph_of, grid, small_graphs, star, with_weights
 
 
