@@ -16,5 +16,6 @@ def absolute(location: Location) -> str:
 
 def redacted(text: str) -> str:
     """The text without the user, password and query of any URL in it."""
-    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    # A password may hold slashes, as half of all AWS keys do. A port is no password.
+    text = re.sub(r"(?<=://)([^/\s:]*:(?!:|\d+/)\S*|[^/\s]*)@", "", text)
     return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", text)

@@ -1,66 +1,83 @@
 """Runs tasks on a Dask cluster, whose files the client may not be able to see."""
 
-import functools
+import contextlib
 import logging
+import threading
 import uuid
-from collections.abc import Callable, Mapping, Sequence
-from importlib.metadata import version
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import dask
 from dask.utils import format_bytes
-from distributed import Client, KilledWorker, as_completed
+from distributed import Client, Future, KilledWorker, as_completed
+from distributed.comm import CommClosedError
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import ClusterError, LimitError
-from distgw.core.version import __version__
-from distgw.runtime.memory import Footprint, process_limit
+from distgw.runtime.memory import Footprint
 from distgw.runtime.runner import Round, Runner, Written
+from distgw.runtime.shipping import ship
+from distgw.runtime.tasks import Call, Piece, Task, unwrap, versions
 from distgw.storage.memory import MemoryStore
-from distgw.storage.store import Facts, Header, Part, Store, items_of
+from distgw.storage.store import Facts, Header, Part, Store
 
 T = TypeVar("T")
 
 MOST_BYTES_THROUGH_CLIENT = 512 << 20
 
+_NO_ADVICE_TO_SCATTER = {"distributed.admin.large-graph-warning-threshold": "1 GiB"}
+
 log = logging.getLogger("distgw")
+_submitting = threading.Lock()
 
 
 class Cluster(Runner):
     def __init__(self, client: Client) -> None:
         self.client = client
+        self.scratch = dask.config.get("distgw.scratch", None)
+        self._awaited: dict[int, list[Future]] = {}
+
+    @property
+    def connected(self) -> bool:
+        return bool(self.client.status == "running")
 
     def run(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> Written:
-        name = f"{work.kind.lower()}-{work.name}-{uuid.uuid4().hex}"
-        # The shared arguments travel once, as a task: scattered data would die with its worker.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GiB"}):
-            task = _Task(work, None if store.url is None else store, versions())
-            shared = self.client.submit(_Task.identity, task, key=f"plan-{name}")
-            futures = self.client.map(
-                _Task.run,
-                [shared] * len(pieces),
-                [_Piece(index, piece) for index, piece in pieces.items()],
-                key=[(name, index) for index in pieces],
-            )
-        try:
-            for _, (index, part) in as_completed(futures, with_results=True):
+        with self._awaiting() as futures:
+            futures += self._submit(work, store, pieces)
+            self.check_cancelled()
+            for _, outcome in as_completed(futures, self.client.loop, with_results=True):
+                index, part = unwrap(outcome)
                 yield index, part if store.url else store.write(work.name, index, part)
-        except KilledWorker as error:
-            raise ClusterError(
-                f"Workers died repeatedly on the task {error.task}, most likely for lack of "
-                "memory. Give each worker more, and run the same call again to resume."
-            ) from error
-        finally:
-            if self.client.status == "running":
-                self.client.cancel([*futures, shared])
 
     def call(self, function: Callable[..., T], *args: Any) -> T:
-        self._wait_for_a_worker()
         key = f"{function.__name__.strip('_')}-{uuid.uuid4().hex}"
-        return self.client.submit(functools.partial(function, *args), key=key, priority=10).result()
+        with self._awaiting() as futures:
+            if not self.client.nthreads():
+                log.warning("Waiting for a worker to join the cluster.")
+            futures.append(self.client.submit(Call(function, args), key=key, priority=10))
+            outcome = futures[0].result()
+            futures.clear()
+        return unwrap(outcome)
+
+    def call_aside(self, function: Callable[..., T], *args: Any) -> T:
+        with self._explained():
+            for worker in self.client.nthreads():
+                answers = self._broadcast(Call(function, args).aside, workers=[worker])
+                if answers:
+                    return unwrap(answers[worker])
+        raise ClusterError("The cluster has no worker just now.")
 
     def everywhere(self, function: Callable[..., Any], *args: Any) -> None:
-        self.client.run(function, *args, on_error="ignore")  # A worker may leave at any time.
+        function(*args)
+        with contextlib.suppress(ClusterError), self._explained():
+            self._broadcast(Call(function, args).aside)
+
+    def cancel(self) -> None:
+        super().cancel()
+        for futures in list(self._awaited.values()):
+            self._cancel(futures)
 
     def reach(self, store: Store) -> Store:
         return store if isinstance(store, MemoryStore) else _OnWorkers(store, self)
@@ -72,7 +89,7 @@ class Cluster(Runner):
                 f"{format_bytes(MOST_BYTES_THROUGH_CLIENT)} may pass through the client. Give "
                 "out=, or name a shared folder in the Dask setting distgw.scratch."
             )
-        footprint.check(self.call(process_limit), in_memory=False)
+        footprint.check(self.memory_limit(), in_memory=False)
 
     def check_input(self, store: Store) -> None:
         if isinstance(store, MemoryStore) and store.nbytes > MOST_BYTES_THROUGH_CLIENT:
@@ -82,80 +99,91 @@ class Cluster(Runner):
                 "out=, so that they can load it themselves."
             )
 
-    def scratch(self) -> str | None:
-        return dask.config.get("distgw.scratch", None)
-
-    def _wait_for_a_worker(self) -> None:
-        if not self.client.nthreads():
-            log.warning("Waiting for a first worker to join the cluster.")
-
-
-@functools.cache
-def versions() -> dict[str, str]:
-    """The versions that decide a part's bytes, none of which Dask's own check covers."""
-    return {"distgw": __version__, "numba": version("numba"), "zarr": version("zarr")}
-
-
-class _Piece:
-    """Hides a task's argument from Dask, which would search lists and tuples for its own keys."""
-
-    def __init__(self, index: int, value: Any) -> None:
-        self.index, self.value = index, value
-
-
-class _Task:
-    """What all tasks of a round share. Without a store, the parts return to the client."""
-
-    def __init__(self, work: Round, store: Store | None, versions: dict[str, str]) -> None:
-        self.work, self.store, self.versions = work, store, versions
-
-    def identity(self) -> "_Task":
-        return self
-
-    def run(self, piece: _Piece) -> tuple[int, Facts]:
-        # Checked in every task, because a worker may join at any time.
-        if self.versions != versions():
-            raise ClusterError(
-                f"A worker has {versions()} and the client has {self.versions}. "
-                "Install the same versions everywhere."
+    def _submit(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> list[Future]:
+        name = f"{work.kind.lower()}-{work.name}-{uuid.uuid4().hex}"
+        # Dask's setting is process-wide, and threads must restore it in order.
+        with _submitting, dask.config.set(_NO_ADVICE_TO_SCATTER):
+            shared, inputs = ship(self.client, work.shared)
+            task = Task(replace(work, shared=shared), store if store.url else None, versions())
+            plan = self.client.submit(Task.identity, task, key=f"plan-{name}")
+            return self.client.map(
+                Task.run,
+                [plan] * len(pieces),
+                [Piece(index, piece) for index, piece in pieces.items()],
+                *([future] * len(pieces) for future in inputs),
+                key=[(name, index) for index in pieces],
             )
-        limit = process_limit()
-        self.work.footprint.check(limit, in_memory=False)
-        store = self.store or _Return()
-        return piece.index, self.work.write(store, piece.index, piece.value, limit)
 
+    def _broadcast(self, function: Any, workers: list[str] | None = None) -> dict[str, Any]:
+        # A worker may leave at any time.
+        return self.client.run(function, workers=workers, on_error="ignore")
 
-class _Return(MemoryStore):
-    """Hands back the whole part, arrays and all, in place of its facts."""
+    def _cancel(self, futures: list[Future]) -> None:
+        if futures and self.connected:
+            with contextlib.suppress(OSError):
+                self.client.cancel(futures)
 
-    def write(self, round_name: str, index: int, part: Part) -> Facts:
-        return dict(items_of(part))
+    @contextlib.contextmanager
+    def _awaiting(self) -> Iterator[list[Future]]:
+        """A list for futures, which are cancelled when the wait ends, as on an interrupt."""
+        futures: list[Future] = []
+        self._awaited[id(futures)] = futures
+        try:
+            with self._explained():
+                yield futures
+        finally:
+            self._cancel(self._awaited.pop(id(futures)))
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        lost = ClusterError(
+            "The client is closed, its scheduler is gone, or its tasks were cancelled. Connect "
+            "again and repeat the call: what was stored is not redone."
+        )
+        if not self.connected:
+            raise lost
+        try:
+            yield
+        except KilledWorker as error:
+            raise ClusterError(
+                f"Workers died repeatedly on the task {error.task}, most likely for lack of "
+                "memory. Give each worker more, and run the same call again to resume."
+            ) from error
+        except Exception as error:
+            if self.connected and not isinstance(error, CancelledError | CommClosedError):
+                raise
+            self.check_cancelled()
+            raise lost from error
 
 
 class _OnWorkers(Store):
     """A store that the client uses by asking a worker. Sent to a worker, it is the store itself."""
 
     def __init__(self, store: Store, cluster: Cluster) -> None:
-        self._store, self._call = store, cluster.call
+        self._store, self._cluster = store, cluster
         self.identity, self.url = store.identity, store.url
 
     def __reduce__(self) -> Any:
         return self._store.__reduce__()
 
     def write(self, round_name: str, index: int, part: Part) -> Facts:
-        return self._call(self._store.write, round_name, index, part)
+        return self._cluster.call(self._store.write, round_name, index, part)
 
     def read(self, round_name: str, index: int, name: str) -> Array:
-        return frozen(self._call(self._store.read, round_name, index, name))
+        if not self._cluster.connected:  # A result outlives its client, if it is in sight.
+            return self._store.read(round_name, index, name)
+        return frozen(self._cluster.call(self._store.read, round_name, index, name))
 
     def facts(self, round_name: str, count: int) -> list[Facts | None]:
-        return self._call(self._store.facts, round_name, count)
+        if not self._cluster.connected:
+            return self._store.facts(round_name, count)
+        return self._cluster.call(self._store.facts, round_name, count)
 
     def release(self, round_name: str) -> None:
-        self._call(self._store.release, round_name)
+        self._cluster.call(self._store.release, round_name)
 
     def commit(self, header: Header, scaffolding: Sequence[str]) -> None:
-        self._call(self._store.commit, header, scaffolding)
+        self._cluster.call(self._store.commit, header, scaffolding)
 
     def report(self, status: Facts) -> None:
-        self._call(self._store.report, status)
+        self._cluster.call_aside(self._store.report, status)

@@ -14,7 +14,7 @@ from dask.utils import format_bytes
 
 from distgw.core.digest import digest_array, digest_json
 from distgw.core.errors import StoreError
-from distgw.core.urls import Location, absolute
+from distgw.core.urls import Location, absolute, redacted
 from distgw.runtime import resident
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.memory import Footprint
@@ -23,7 +23,7 @@ from distgw.runtime.runner import Round, Runner
 from distgw.runtime.status import heartbeat, with_progress
 from distgw.storage.access import claim, open_store
 from distgw.storage.memory import MemoryStore
-from distgw.storage.store import Facts, Header, Part, Store, items_of
+from distgw.storage.store import DamageError, Facts, Header, Part, Store, as_stored, items_of
 
 R = TypeVar("R", bound=Result)
 T = TypeVar("T")
@@ -48,23 +48,29 @@ class Job:
         The pieces must follow from the plan and from earlier facts, never from the workers.
         """
         self.rounds[name] = len(pieces)
-        stored = self.store.facts(name, len(pieces))
-        facts = {index: found for index, found in enumerate(stored) if found is not None}
+        facts = self._written(name)
         missing = {index: piece for index, piece in enumerate(pieces) if index not in facts}
         self.status.update(round=name, parts=len(pieces), done=len(facts))
-        if missing:
-            work = Round(self.status["kind"], name, function, shared, self.footprint)
-            written = self.runner.run(work, self.store, missing)
+        if not missing:
+            return list(facts.values())
+        work = Round(self.status["kind"], name, function, shared, self.footprint)
+        written = self.runner.run(work, self.store, missing)
+        try:
             with contextlib.closing(written):  # An interrupt cancels the tasks.
                 label = f"{work.kind}: {name}"
                 for index, found in with_progress(written, label, len(pieces), len(facts)):
                     facts[index] = found
                     self.status["done"] = len(facts)
+        except DamageError:
+            # A twin of this job may have finished the round, and released what it was made from.
+            facts = self._written(name)
+            if len(facts) < len(pieces):
+                raise
         return [facts[index] for index in range(len(pieces))]
 
     def once(self, name: str, function: Callable[..., Part], *args: Any) -> Facts:
         """Run a round of one part, `function(*args)`, and return its facts."""
-        return self.run(name, function, args[-1:], *args[:-1])[0]
+        return self.run(name, _apply, [function], *args)[0]
 
     def release(self, *names: str) -> None:
         """Free rounds that later ones have used up. They are not in the result."""
@@ -72,7 +78,15 @@ class Job:
             del self.rounds[name]
             self.scaffolding.append(name)
             self.store.release(name)
-            self.runner.everywhere(resident.forget, f"{self.store.identity}/{name}")
+        self.unload(*names)
+
+    def unload(self, *names: str) -> None:
+        """Drop what tasks have `held` of these rounds."""
+        self.runner.everywhere(resident.forget, *(f"{self.store.identity}/{n}" for n in names))
+
+    def _written(self, name: str) -> dict[int, Facts]:
+        stored = self.store.facts(name, self.rounds[name])
+        return {index: facts for index, facts in enumerate(stored) if facts is not None}
 
 
 def held(store: Store, round_name: str, name: Any, build: Callable[[], T]) -> T:
@@ -96,9 +110,9 @@ def run_job(
     """
     runner = choose_runner(client)
     kind = result_type.__name__
-    facts = {"kind": kind} | {name: _describe(value) for name, value in plan.items()}
-    if out is None and (scratch := runner.scratch()):
-        out = f"{scratch}/{kind.lower()}-{digest_json(facts)}.zarr"
+    facts = as_stored({"kind": kind} | _describe(plan))
+    if out is None and runner.scratch:
+        out = f"{runner.scratch}/{kind.lower()}-{digest_json(facts)}.zarr"
     inputs = {name: value.store for name, value in plan.items() if isinstance(value, Result)}
     for source in inputs.values():
         runner.check_input(source)
@@ -119,7 +133,14 @@ def run_job(
             if not runner.call(_holds, url, facts):
                 raise
         store, finished = runner.call(open_store, url)
+        if digest_json(finished.plan) != digest_json(facts):
+            raise StoreError(f"Another job replaced {redacted(url)}. Give each its own out=.")
     return result_type.for_user(runner.reach(store), finished)
+
+
+def _apply(*args_and_function: Any) -> Part:
+    *args, function = args_and_function
+    return function(*args)
 
 
 def _carry_out(job: Job, plan: Facts, steps: Callable[[Job], Mapping[str, Any]]) -> Header:
@@ -129,8 +150,7 @@ def _carry_out(job: Job, plan: Facts, steps: Callable[[Job], Mapping[str, Any]])
             header = Header(plan, summary, job.rounds)
             job.store.commit(header, job.scaffolding)
     finally:
-        for name in job.rounds:
-            resident.forget(f"{job.store.identity}/{name}")
+        job.unload(*job.rounds)
     return header
 
 
@@ -140,6 +160,8 @@ def _describe(value: Any) -> Any:
         return value.fingerprint
     if isinstance(value, np.ndarray):
         return f"{value.dtype.name}{list(value.shape)} {digest_array(value)}"
+    if isinstance(value, np.generic):
+        return value.item()
     if isinstance(value, Mapping):
         return {name: _describe(item) for name, item in value.items()}
     return [_describe(item) for item in value] if isinstance(value, list | tuple) else value
@@ -153,5 +175,5 @@ def _refuse_inputs(url: str, inputs: Mapping[str, Store]) -> None:
 
 def _holds(url: str, plan: Facts) -> bool:
     with contextlib.suppress(StoreError):
-        return open_store(url)[1].plan == plan
+        return digest_json(open_store(url)[1].plan) == digest_json(plan)
     return False

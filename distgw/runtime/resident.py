@@ -40,10 +40,10 @@ def hold(owner: str, name: Hashable, build: Callable[[], T]) -> T:
     return entry.value
 
 
-def forget(owner: str) -> None:
-    """Drop all that is held for one owner."""
+def forget(*owners: str) -> None:
+    """Drop all that is held for these owners."""
     with _lock:
-        for key in [key for key in list(_entries) if key[0] == owner]:
+        for key in [key for key in list(_entries) if key[0] in owners]:
             _entries.pop(key, None)
 
 

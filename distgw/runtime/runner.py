@@ -9,12 +9,17 @@ from typing import Any, TypeVar
 import dask
 from dask.system import CPU_COUNT
 
+from distgw.core.errors import DistgwError
 from distgw.runtime.blas import serial_blas
 from distgw.runtime.memory import Footprint, gate, process_limit
 from distgw.storage.store import Facts, Part, Store
 
 T = TypeVar("T")
 Written = Generator[tuple[int, Facts], None, None]
+
+
+class Cancelled(DistgwError):
+    """The job was stopped on request."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,11 @@ class Round:
 
 
 class Runner(ABC):
+    scratch: str | None = None
+    """The folder for results that were given no `out=`, if they are not held in memory."""
+
+    cancelled = False
+
     @abstractmethod
     def run(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> Written:
         """Write the parts for `pieces`, and yield the index and facts of each as it ends."""
@@ -57,9 +67,21 @@ class Runner(ABC):
     def check_input(self, store: Store) -> None:
         """Refuse an input that the tasks cannot get at."""
 
-    def scratch(self) -> str | None:
-        """The folder for results that were given no `out=`, if they are not held in memory."""
-        return None
+    def call_aside(self, function: Callable[..., T], *args: Any) -> T:
+        """Like `call`, for a quick function that must not wait behind tasks."""
+        return self.call(function, *args)
+
+    def memory_limit(self) -> int:
+        """The bytes of a process that runs tasks."""
+        return self.call(process_limit)
+
+    def cancel(self) -> None:
+        """From another thread: stop all that runs here, now or later."""
+        self.cancelled = True
+
+    def check_cancelled(self) -> None:
+        if self.cancelled:
+            raise Cancelled("The job was cancelled. Run it again to resume.")
 
 
 class Threads(Runner):
@@ -69,6 +91,7 @@ class Threads(Runner):
         limit = process_limit()
 
         def write(index: int) -> tuple[int, Facts]:
+            self.check_cancelled()
             return index, work.write(store, index, pieces[index], limit)
 
         n_threads = min(dask.config.get("num_workers", None) or CPU_COUNT, len(pieces))

@@ -1,17 +1,19 @@
 """A running job's signs of life: a progress bar for the user, a heartbeat in the store."""
 
 import contextlib
+import functools
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import dask
+from numba.core import event
 from tqdm import tqdm
 
 from distgw.core.errors import DistgwError
 from distgw.core.urls import redacted
-from distgw.storage.store import Facts, Store
+from distgw.storage.store import DamageError, Facts, Store
 
 T = TypeVar("T")
 
@@ -20,8 +22,7 @@ HEARTBEAT_SECONDS = 3
 
 def with_progress(items: Iterable[T], label: str, total: int, done: int = 0) -> Iterable[T]:
     """Show a bar on stderr once the work has taken a second, if a person is watching."""
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    if not dask.config.get("distgw.progress", watched):
+    if not _is_watched():
         return items
     return tqdm(items, label, total, leave=False, initial=done, delay=1, unit="part")
 
@@ -32,26 +33,63 @@ def heartbeat(store: Store, status: Facts) -> Iterator[None]:
     if store.url is None:
         yield
         return
-    ended = threading.Event()
 
-    def report(**state: str) -> None:
+    def report(**state: Any) -> None:
         # A status that cannot be written must neither stop the job nor hide why it stopped.
         with contextlib.suppress(DistgwError, OSError):
             store.report(status | state)
 
-    def beat() -> None:
-        while not ended.wait(HEARTBEAT_SECONDS):
-            report(state="running")
+    try:
+        with pulse(lambda: report(state="running")):
+            yield
+    except BaseException as error:
+        report(state="failed", error=explain(error), damaged=isinstance(error, DamageError))
+        raise
+    report(state="finished")
 
-    pulse = threading.Thread(target=beat, name="distgw-heartbeat", daemon=True)
-    pulse.start()
-    ending = {"state": "finished"}
+
+@contextlib.contextmanager
+def pulse(beat: Callable[[], None]) -> Iterator[None]:
+    """Call `beat` every few seconds, on a thread of its own."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(HEARTBEAT_SECONDS):
+            beat()
+
+    thread = threading.Thread(target=repeat, name="distgw-heartbeat", daemon=True)
+    thread.start()
     try:
         yield
-    except BaseException as error:
-        ending = {"state": "failed", "error": redacted(str(error) or type(error).__name__)}
-        raise
     finally:
         ended.set()
-        pulse.join()
-        report(**ending)
+        thread.join()
+
+
+def explain(error: BaseException) -> str:
+    """An error in words that may be stored."""
+    return redacted(str(error) if isinstance(error, DistgwError) else repr(error))
+
+
+def _is_watched() -> bool:
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return bool(dask.config.get("distgw.progress", watched))
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause of a first run. Numba sends no event for a kernel that it has cached."""
+
+    def on_start(self, event: Any) -> None:
+        if event.data["dispatcher"].py_func.__module__.startswith("distgw.") and _is_watched():
+            _say_once("Compiling kernels for this machine. Later runs load them from a cache.")
+
+    def on_end(self, event: Any) -> None:
+        """One notice covers all kernels."""
+
+
+@functools.cache
+def _say_once(message: str) -> None:
+    tqdm.write(message, sys.stderr)
+
+
+event.register("numba:compile", _CompileNotice())

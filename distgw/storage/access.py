@@ -3,12 +3,13 @@
 import contextlib
 import re
 import time
+from pathlib import Path
 
 from distgw.core.digest import digest_json
 from distgw.core.errors import StoreError
 from distgw.core.version import __version__
-from distgw.storage.durable import FORMAT, DurableStore, is_intact
-from distgw.storage.store import Facts, Header
+from distgw.storage.durable import FORMAT, DurableStore, is_intact, stamped
+from distgw.storage.store import Facts, Header, OccupiedError
 from distgw.storage.tree import ZarrTree
 
 SILENCE_SECONDS = 30
@@ -47,34 +48,45 @@ def claim(url: str, plan: Facts, overwrite: bool) -> tuple[DurableStore, Header 
     to one object, and what `overwrite` replaces stays whole until its successor is.
     """
     tree = ZarrTree(url)
-    children = [name for name in tree.children() if not name.endswith(".partial")]
-    root = tree.document("") if overwrite else _read_root(tree)
-    if root is None and children:
-        raise StoreError(
-            f"{tree.name} holds files that are not a distgw store, and they are never replaced. "
-            "Give out= a new or empty folder."
-        )
-    if root and "run" in root and not overwrite:
-        if root["plan"] == plan:
+    _refuse_foreign_files(url, tree)
+    root = (tree.document("") if overwrite else _read_root(tree)) or {}
+    if "run" in root and not overwrite:
+        if digest_json(root["plan"]) == digest_json(plan):
             return open_store(url)
-        raise StoreError(
+        raise OccupiedError(
             f"{tree.name} already holds a different result ({root['plan']['kind']}). "
             "Give another out=, or overwrite=True to replace it."
         )
     run = f"run-{digest_json([plan, __version__])[:16]}"
-    others = [name for name in children if _is_run(name) and name != run]
-    if any(is_alive(status) for status in tree.documents(others)):
+    repeating = root.get("run") == run
+    tree.write_document("", {"format": FORMAT}, keep_existing=not repeating)
+    if repeating or (overwrite and (tree.document(run) or {}).get("damaged")):
+        tree.delete(run)
+    # Each job announces itself before it looks for others, so two cannot both miss each other.
+    tree.write_document(run, stamped({"state": "running", "kind": plan["kind"]}))
+    others = [name for name in _runs(tree) if name != run]
+    if any(map(is_alive, tree.documents(others))):
+        tree.write_document(run, {"state": "refused", "heartbeat": 0})
         raise StoreError(
             f"A different job is writing to {tree.name}. Give another out=, or stop that job "
             f"and wait {SILENCE_SECONDS} seconds."
         )
-    repeating = root is not None and root.get("run") == run
-    tree.write_document("", {"format": FORMAT}, keep_existing=not repeating)
-    if repeating:
-        tree.delete(run)
-    store = DurableStore(url, run, identity=digest_json([url, run]), replaces=others)
-    store.report({"state": "running", "kind": plan["kind"]})
-    return store, None
+    return DurableStore(url, run, identity=digest_json([url, run]), replaces=others), None
+
+
+def read_status(url: str) -> Facts | None:
+    """How the latest job on the store at `url` stands, if there was one."""
+    tree = ZarrTree(url)
+    statuses = [status for status in tree.documents(_runs(tree)) if status]
+    if not statuses:
+        return None
+    latest = max(statuses, key=lambda status: status["heartbeat"])
+    return latest | {"state": state_of(latest)}
+
+
+def state_of(status: Facts) -> str:
+    """The state that a job gave, or "dead" if it said that it was running and then fell silent."""
+    return "dead" if status["state"] == "running" and not is_alive(status) else status["state"]
 
 
 def is_alive(status: Facts | None) -> bool:
@@ -84,19 +96,40 @@ def is_alive(status: Facts | None) -> bool:
     return bool(time.time() - status["heartbeat"] < SILENCE_SECONDS)
 
 
+def _refuse_foreign_files(url: str, tree: ZarrTree) -> None:
+    if "://" not in url and Path(url).is_file():
+        raise StoreError(f"{tree.name} is a file, and is never replaced. Give out= a new folder.")
+    children = [name for name in tree.children() if not name.endswith(".partial")]
+    if children and tree.document("") is None and not any(map(_is_run, children)):
+        raise StoreError(
+            f"{tree.name} holds files that are not a distgw store, and they are never replaced. "
+            "Give out= a new or empty folder."
+        )
+
+
+def _runs(tree: ZarrTree) -> list[str]:
+    return list(filter(_is_run, tree.children()))
+
+
 def _is_run(name: object) -> bool:
     return isinstance(name, str) and re.fullmatch(r"run-[0-9a-f]{16}", name) is not None
 
 
 def _read_root(tree: ZarrTree) -> Facts | None:
     root = tree.document("")
-    if root is None or root == {"format": FORMAT}:
+    if root is None and not _runs(tree):
+        return None
+    root = root or tree.document("")  # A job may have begun just now.
+    if root == {"format": FORMAT}:
         return root
-    if root.get("format") != FORMAT:
+    if root and root.get("format", FORMAT) != FORMAT:
         raise StoreError(
             f"{tree.name} has format {root.get('format')}, and this distgw reads format {FORMAT}. "
             "Upgrade distgw."
         )
-    if not is_intact(root) or not _is_run(root.get("run")):
-        raise StoreError(f"The header zarr.json of {tree.name} is damaged.")
+    if not (root and is_intact(root) and _is_run(root.get("run"))):
+        raise StoreError(
+            f"The header zarr.json of {tree.name} is damaged. Restore the store from a copy, or "
+            "compute it again with overwrite=True."
+        )
     return root

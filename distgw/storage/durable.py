@@ -10,8 +10,8 @@ import numpy as np
 from distgw.core.arrays import Array, frozen
 from distgw.core.digest import digest_array, digest_json
 from distgw.core.errors import StoreError
-from distgw.storage.store import Facts, Header, Part, Store, items_of
-from distgw.storage.tree import ZarrTree
+from distgw.storage.store import DamageError, Facts, Header, Part, Store, as_stored, items_of
+from distgw.storage.tree import UNDECODABLE, ZarrTree
 
 FORMAT = 1
 
@@ -44,7 +44,8 @@ class DurableStore(Store):
                 receipt["facts"][name] = value
         if index == 0:
             self.tree.write_document(f"{self.run}/{round_name}", {})
-        self.tree.write_document(path, sealed(receipt))
+        receipt = sealed(receipt)
+        self.tree.write_document(path, receipt)
         return receipt["facts"]
 
     def read(self, round_name: str, index: int, name: str) -> Array:
@@ -58,7 +59,7 @@ class DurableStore(Store):
         try:
             description = self._receipts[path]["arrays"][name]
             array = self.tree.read_array(f"{path}/{name}", description)
-        except (KeyError, TypeError, ValueError) as error:
+        except UNDECODABLE as error:
             raise self._damage(f"{path}/{name}") from error
         if digest_array(array) != description["xxh3"]:
             raise self._damage(f"{path}/{name}")
@@ -83,7 +84,8 @@ class DurableStore(Store):
             self.tree.delete(path)
 
     def report(self, status: Facts) -> None:
-        self.tree.write_document(self.run, status | {"heartbeat": time.time()})
+        self.check_visible()  # Or a late heartbeat would revive a run that was replaced.
+        self.tree.write_document(self.run, stamped(status))
 
     def check_visible(self) -> None:
         if self.tree.document(self.run) is None:
@@ -93,16 +95,22 @@ class DurableStore(Store):
                 "that all of them mount, or an object store."
             )
 
-    def _damage(self, path: str) -> StoreError:
-        return StoreError(
+    def _damage(self, path: str) -> DamageError:
+        return DamageError(
             f"The array {path} in {self.tree.name} is missing or damaged. "
             "Restore the store from a copy, or compute it again with overwrite=True."
         )
 
 
 def sealed(document: Facts) -> Facts:
+    document = as_stored(document)
     return document | {"seal": digest_json(document)}
 
 
+def stamped(status: Facts) -> Facts:
+    return status | {"heartbeat": time.time()}
+
+
 def is_intact(document: Facts) -> bool:
-    return document == sealed({key: value for key, value in document.items() if key != "seal"})
+    content = {key: value for key, value in document.items() if key != "seal"}
+    return document.get("seal") == digest_json(content)

@@ -15,6 +15,7 @@ class MemoryStore(Store):
 
     def __init__(self) -> None:
         self.identity = uuid.uuid4().hex
+        self.finished = False
         self._arrays: dict[str, dict[tuple[int, str], Array]] = defaultdict(dict)
         self._facts: dict[tuple[str, int], Facts] = {}
 
@@ -40,6 +41,7 @@ class MemoryStore(Store):
     def commit(self, header: Header, scaffolding: Sequence[str]) -> None:
         for round_name in scaffolding:
             self.release(round_name)
+        self.finished = True
 
     def report(self, status: Facts) -> None:
         """Nobody else can see this store."""

@@ -4,6 +4,7 @@ A part holds named arrays and a few facts (JSON values). It counts as written on
 receipt is, so a part that was cut short is simply written again.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,10 +13,19 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from distgw.core.arrays import Array
+from distgw.core.errors import StoreError
 
 Facts: TypeAlias = dict[str, Any]
 Part: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 """Arrays and facts by name. A task that yields the pairs holds only one array at a time."""
+
+
+class DamageError(StoreError):
+    """An array that a store should hold is missing, or fails its checksum."""
+
+
+class OccupiedError(StoreError):
+    """A store holds a finished result of another plan."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,11 @@ class Store(ABC):
     @abstractmethod
     def report(self, status: Facts) -> None:
         """Leave word of the job's progress for others to read."""
+
+
+def as_stored(facts: Facts) -> Facts:
+    """The facts as a store gives them back: lists for tuples, and text for keys."""
+    return json.loads(json.dumps(facts))
 
 
 def items_of(part: Part) -> Iterable[tuple[str, Any]]:

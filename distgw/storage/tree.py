@@ -19,6 +19,8 @@ from distgw.core.urls import redacted
 from distgw.storage.store import Facts
 
 CHUNK_BYTES = 64 << 20
+UNDECODABLE = (KeyError, TypeError, ValueError)
+"""What reading raises when the bytes arrive, and are not what they should be."""
 
 
 class ZarrTree:
@@ -26,8 +28,9 @@ class ZarrTree:
 
     def __init__(self, url: str) -> None:
         self.name = redacted(url)
+        self._has_secrets = self.name != url
         self._store: LocalStore | FsspecStore
-        with self._explained("open", (OSError, ImportError, ValueError)):
+        with self._explained("open", passed=()):
             if "://" in url:
                 self._store = FsspecStore.from_url(url, {"use_listings_cache": False})
             else:  # Unlike fsspec's, this store's writes are atomic.
@@ -48,7 +51,7 @@ class ZarrTree:
             try:
                 found = await self._store.get(_metadata_key(path), default_buffer_prototype())
                 return json.loads(found.to_bytes())["attributes"]["distgw"] if found else None
-            except (FileNotFoundError, ValueError, KeyError, TypeError):
+            except (FileNotFoundError, *UNDECODABLE):
                 return None
 
         async def fetch_all() -> list[Facts | None]:
@@ -79,7 +82,7 @@ class ZarrTree:
     def read_array(self, path: str, description: Facts) -> Array:
         """Read an array by our own description of it, so that no codec named in a store runs."""
         metadata = _array_metadata(description["dtype"], description["shape"])
-        with self._explained("read"):
+        with self._explained("read", passed=(MemoryError, *UNDECODABLE)):
             array = np.asarray(zarr.Array.from_dict(StorePath(self._store, path), metadata)[...])
         return array.astype(object) if array.dtype.kind == "T" else array
 
@@ -100,12 +103,16 @@ class ZarrTree:
 
     @contextlib.contextmanager
     def _explained(
-        self, verb: str, caught: tuple[type[Exception], ...] = (OSError,)
+        self, verb: str, passed: tuple[type[Exception], ...] = (MemoryError,)
     ) -> Iterator[None]:
         try:
             yield
-        except caught as error:
-            raise StoreError(f"Cannot {verb} {self.name}: {redacted(str(error))}") from None
+        except passed:
+            raise
+        except Exception as error:  # The libraries behind fsspec share no base class.
+            # They also quote pieces of a URL, which `redacted` would not recognize.
+            cause = type(error).__name__ if self._has_secrets else redacted(str(error))
+            raise StoreError(f"Cannot {verb} {self.name}: {cause}") from None
 
 
 def _metadata_key(path: str) -> str:

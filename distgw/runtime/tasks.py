@@ -1,0 +1,88 @@
+"""What workers run. Dask logs a failed task with its arguments, so these keep theirs unseen."""
+
+import asyncio
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+from distgw.core.errors import ClusterError, DistgwError
+from distgw.core.version import __version__
+from distgw.runtime.memory import process_limit
+from distgw.runtime.runner import Round
+from distgw.runtime.shipping import Input, receive
+from distgw.storage.memory import MemoryStore
+from distgw.storage.store import Facts, Part, Store, items_of
+
+
+class Call:
+    """A function with its arguments. A user's mistake is returned, as no fault of the worker."""
+
+    def __init__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
+        self.function, self.args = function, args
+
+    def __call__(self) -> Any:
+        try:
+            return self.function(*self.args)
+        except DistgwError as error:
+            return error
+
+    async def aside(self) -> Any:
+        """Holds up neither the worker's event loop nor its tasks."""
+        return await asyncio.to_thread(self)
+
+
+class Piece:
+    """Hides a task's argument from Dask, which would search lists and tuples for its own keys."""
+
+    def __init__(self, index: int, value: Any) -> None:
+        self.index, self.value = index, value
+
+
+class Task:
+    """What all tasks of a round share. Without a store, the parts return to the client."""
+
+    def __init__(self, work: Round, store: Store | None, versions: dict[str, str]) -> None:
+        self.work, self.store, self.versions = work, store, versions
+
+    def identity(self) -> "Task":
+        return self
+
+    def run(self, piece: Piece, *inputs: Input) -> Any:
+        return Call(self._write, (piece, inputs))()
+
+    def _write(self, piece: Piece, inputs: tuple[Input, ...]) -> tuple[int, Facts]:
+        check_versions(self.versions)  # In every task, because a worker may join at any time.
+        limit = process_limit()
+        self.work.footprint.check(limit, in_memory=False)
+        work = replace(self.work, shared=receive(self.work.shared, inputs))
+        return piece.index, work.write(self.store or _Return(), piece.index, piece.value, limit)
+
+
+def unwrap(outcome: Any) -> Any:
+    """The value of a `Call`."""
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome
+
+
+@functools.cache
+def versions() -> dict[str, str]:
+    """The versions that decide a part's bytes, none of which Dask's own check covers."""
+    return {"distgw": __version__, "numba": version("numba"), "zarr": version("zarr")}
+
+
+def check_versions(of_client: dict[str, str]) -> None:
+    if of_client != versions():
+        raise ClusterError(
+            f"A worker has {versions()} and the client has {of_client}. "
+            "Install the same versions everywhere."
+        )
+
+
+class _Return(MemoryStore):
+    """Hands back the whole part, arrays and all, in place of its facts."""
+
+    def write(self, round_name: str, index: int, part: Part) -> Facts:
+        return dict(items_of(part))

@@ -1,0 +1,156 @@
+"""Stores notice damage, never replace what is not theirs, and resume."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import zarr
+
+import distgw as dg
+from distgw.core.errors import StoreError
+from distgw.core.urls import redacted
+from distgw.storage import access, tree
+from tests.cases import AWKWARD, graph_of, grid
+from tests.clusters import Stop, StoppingThreads, arrays_of, receipts
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return graph_of(grid(8))
+
+
+@pytest.fixture
+def store(graph, tmp_path):
+    dg.spanning_trees(graph, n_trees=3, out=tmp_path / "trees.zarr")
+    return tmp_path / "trees.zarr"
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:-9])
+
+
+@pytest.mark.parametrize("harm", [flip_a_bit, cut_short, lambda path: path.unlink()])
+@pytest.mark.parametrize(
+    "victim",
+    ["*/trees/0/parents/c.*", "*/nodes/0/labels/c.*", "*/trees/0/zarr.json", "zarr.json"],
+    ids=["chunk", "labels", "receipt", "header"],
+)
+def test_damage_is_noticed_and_overwrite_mends_it(tmp_path, victim, harm):
+    graph = AWKWARD["text labels"]()
+    expected = dg.spanning_trees(graph, n_trees=9, out=tmp_path).to_frame()
+    harm(next(tmp_path.glob(victim)))
+    with pytest.raises(StoreError, match=r"damaged.*overwrite=True"):
+        dg.open(tmp_path).to_frame()
+    mended = dg.spanning_trees(graph, n_trees=9, out=tmp_path, overwrite=True)
+    assert mended.to_frame().equals(expected)
+
+
+def test_a_later_format_is_refused(store):
+    header = json.loads((store / "zarr.json").read_text())
+    header["attributes"]["distgw"]["format"] = 2
+    (store / "zarr.json").write_text(json.dumps(header))
+    with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+        dg.open(store)
+
+
+def test_plain_zarr_reads_a_store_of_many_chunks(graph, tmp_path, monkeypatch):
+    expected = np.asarray(dg.spanning_trees(graph, n_trees=5).parents)
+    monkeypatch.setattr(tree, "CHUNK_BYTES", 500)
+    trees = dg.spanning_trees(graph, n_trees=5, out=tmp_path)
+    root = zarr.open_group(tmp_path, mode="r")
+    parents = root[root.attrs["distgw"]["run"]]["trees/0/parents"]
+    assert parents.nchunks > 1
+    assert np.array_equal(parents[...], expected)
+    assert np.array_equal(trees.parents, expected)
+
+
+def test_a_store_can_be_moved(store, tmp_path):
+    expected = arrays_of(store)
+    assert arrays_of(shutil.move(store, tmp_path / "elsewhere")) == expected
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("out", ["", "thesis.tex", "thesis.tex/below", "theirs.zarr"])
+def test_what_is_not_ours_is_never_replaced(graph, tmp_path, out, overwrite):
+    (tmp_path / "thesis.tex").write_text("years of work")
+    zarr.create_array(tmp_path / "theirs.zarr", data=np.arange(3))
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+    with pytest.raises(StoreError, match=r"never replaced|Not a directory"):
+        dg.spanning_trees(graph, out=tmp_path / out, overwrite=overwrite)
+    assert before == {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+
+@pytest.mark.parametrize("out", ["graph", "link", "graph/inside"])
+def test_the_input_is_never_replaced(tmp_path, out):
+    graph = dg.as_graph(grid(3), out=tmp_path / "graph")
+    (tmp_path / "link").symlink_to(tmp_path / "graph")
+    with pytest.raises(StoreError, match="store of the input"):
+        dg.spanning_trees(graph, out=tmp_path / out, overwrite=True)
+    assert dg.open(tmp_path / "graph").n_edges == 12
+
+
+def test_opening_nothing_creates_nothing(tmp_path):
+    with pytest.raises(StoreError, match="no distgw store"):
+        dg.open(tmp_path / "typo")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_result_is_replaced_only_on_request_and_only_by_a_whole_one(graph, store):
+    (store / "notes.txt").write_text("mine")
+    before = receipts(store)
+    assert len(dg.spanning_trees(graph, n_trees=3, out=store)) == 3
+    assert receipts(store) == before
+    with pytest.raises(StoreError, match=r"different result.*overwrite=True"):
+        dg.spanning_trees(graph, n_trees=4, out=store)
+    with pytest.raises(Stop):
+        dg.spanning_trees(graph, n_trees=4, out=store, overwrite=True, client=StoppingThreads(1))
+    assert np.asarray(dg.open(store).parents).shape == (3, 64)
+    assert len(dg.spanning_trees(graph, n_trees=4, out=store, overwrite=True)) == 4
+    assert len(list(store.glob("run-*"))) == 1
+    assert (store / "notes.txt").read_text() == "mine"
+
+
+def test_damaged_scaffolding_does_not_block_a_job_for_good(graph, tmp_path):
+    with pytest.raises(Stop):
+        dg.effective_resistance(graph, out=tmp_path, client=StoppingThreads(2))
+    flip_a_bit(next(tmp_path.glob("*/samples-0/0/*/c.*")))
+    with pytest.raises(StoreError, match="damaged"):
+        dg.effective_resistance(graph, out=tmp_path)
+    mended = dg.effective_resistance(graph, out=tmp_path, overwrite=True)
+    assert np.array_equal(mended.resistance, dg.effective_resistance(graph).resistance)
+
+
+def test_a_running_job_keeps_others_out_and_a_dead_one_does_not(graph, tmp_path, monkeypatch):
+    sleeper, _ = access.claim(str(tmp_path), {"kind": "Other"}, overwrite=False)
+    with pytest.raises(StoreError, match="different job is writing"):
+        dg.spanning_trees(graph, out=tmp_path, overwrite=True)
+    assert access.read_status(str(tmp_path))["state"] == "running"
+    monkeypatch.setattr(access, "SILENCE_SECONDS", 0)
+    assert access.read_status(str(tmp_path))["state"] == "dead"
+    trees = dg.spanning_trees(graph, out=tmp_path)
+    with pytest.raises(StoreError, match="replaced"):
+        sleeper.report({"state": "running"})
+    with pytest.raises(StoreError, match="replaced"):
+        sleeper.commit(trees.header, [])
+    assert dg.open(tmp_path).to_frame().equals(trees.to_frame())
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("s3://KEY:se/cr+et@lab/g.zarr", "s3://lab/g.zarr"),
+        ("https://me:p@ss@host:8443/g?token=abc", "https://host:8443/g"),
+        ("zip://g.txt::ftp://token@host/a.zip", "zip://g.txt::ftp://host/a.zip"),
+        ("http://host:8000/me@lab/g", "http://host:8000/me@lab/g"),
+        ("/data/me@lab/g?.txt", "/data/me@lab/g?.txt"),
+    ],
+)
+def test_redaction(url, shown):
+    assert redacted(url) == shown
