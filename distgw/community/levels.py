@@ -1,18 +1,41 @@
-"""The last round of every method: its partitions become numbered, scored levels."""
+"""What the methods share: their tasks' inputs, and the last round, which scores the levels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from distgw.community.hierarchy import LEAST_SHARE
+from distgw.community.partitions.ladder import Ladder
 from distgw.community.partitions.quality import Fit
 from distgw.community.partitions.quotient import Network, count, outward_links, singletons
 from distgw.core.arrays import Array, Ragged
 from distgw.core.errors import StoreError
+from distgw.core.random import generator
 from distgw.graph.graph import Graph
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts, Part, Store
+
+
+class Search(NamedTuple):
+    """What the tasks share."""
+
+    store: Store
+    graph: Graph
+    n_communities: int | None
+    random_seed: int
+    guide: Callable[[Store, Graph], Network] | None = None
+    """Gives the edges other weights to search by. Levels are always scored on the graph's own."""
+
+    def ladder(self, purpose: str) -> Ladder:
+        network = self.guide(self.store, self.graph) if self.guide else network_of(self.graph)
+        return Ladder(network, generator(self.random_seed, "communities", purpose))
+
+    def fit(self, membership: Array) -> Fit:
+        return Fit.of(network_of(self.graph), membership)
+
+    def read(self, round_name: str, name: object) -> Array:
+        return read_membership(self.store, self.graph, (round_name, 0, str(name)))
 
 
 class Draft(NamedTuple):

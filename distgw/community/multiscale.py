@@ -3,7 +3,9 @@
 from typing import Any
 
 from distgw.community.hierarchy import Communities
-from distgw.community.scanning import Search, scan_and_nest
+from distgw.community.levels import Search
+from distgw.community.scanning import scan_and_nest
+from distgw.community.spectral import spectral_levels
 from distgw.core import checks
 from distgw.core.urls import Location
 from distgw.graph.convert import as_graph
@@ -29,7 +31,10 @@ def communities(
     Args:
         n_communities: Pick a level with exactly this many communities instead.
     """
-    method, random_seed = checks.choice("method", method, ["auto"]), checks.seed(random_seed)
+    method, random_seed = (
+        checks.choice("method", method, ["auto", "spectral"]),
+        checks.seed(random_seed),
+    )
     graph = as_graph(graph, client=client)
     if n_communities is not None:
         n_communities = checks.whole("n_communities", n_communities, most=graph.n_nodes)
@@ -37,7 +42,10 @@ def communities(
     def steps(job: Job) -> Facts:
         keep_labels(job, graph)
         search = Search(job.store, graph, n_communities, random_seed)
-        return {"method": method, **scan_and_nest(job, search)}
+        return {
+            "method": method,
+            **(spectral_levels if method == "spectral" else scan_and_nest)(job, search),
+        }
 
     plan = {
         "graph": graph,

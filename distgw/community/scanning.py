@@ -1,42 +1,19 @@
 """The default method: scan the resolutions, pick by description length, and nest the rest."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from distgw.community.levels import Draft, network_of, publish, read_membership
+from distgw.community.levels import Draft, Search, publish
 from distgw.community.partitions.counting import reduced
 from distgw.community.partitions.ladder import SWEEPS_TO_SETTLE, Ladder, best_level
 from distgw.community.partitions.moving import moved
 from distgw.community.partitions.quality import Fit, adjusted_rand
-from distgw.community.partitions.quotient import Network, count, singletons
+from distgw.community.partitions.quotient import count, singletons
 from distgw.core.arrays import Array
-from distgw.core.random import generator
-from distgw.graph.graph import Graph
 from distgw.runtime.job import Job
-from distgw.storage.store import Facts, Part, Store
-
-
-class Search(NamedTuple):
-    """What the tasks share."""
-
-    store: Store
-    graph: Graph
-    n_communities: int | None
-    random_seed: int
-    guide: Callable[[Store, Graph], Network] | None = None
-    """Gives the edges other weights to search by. Levels are always scored on the graph's own."""
-
-    def ladder(self, purpose: str) -> Ladder:
-        network = self.guide(self.store, self.graph) if self.guide else network_of(self.graph)
-        return Ladder(network, generator(self.random_seed, "communities", purpose))
-
-    def fit(self, membership: Array) -> Fit:
-        return Fit.of(network_of(self.graph), membership)
-
-    def read(self, round_name: str, name: object) -> Array:
-        return read_membership(self.store, self.graph, (round_name, 0, str(name)))
+from distgw.storage.store import Facts, Part
 
 
 def scan_and_nest(job: Job, search: Search) -> Facts:

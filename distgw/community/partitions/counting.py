@@ -20,27 +20,30 @@ def reduced(network: Network, membership: Array, n_communities: int, penalty: fl
     while (surplus := len(network.volume) - n_communities) > 0:
         partner, gain = _best_partners(network, penalty, np.argsort(network.volume, kind="stable"))
         order = np.argsort(-gain, kind="stable")
-        groups, _ = joined(partner, order, math.ceil(SHARE_A_ROUND * surplus))
+        ends = np.column_stack([order, partner[order]])
+        groups, _ = joined(len(order), ends, math.ceil(SHARE_A_ROUND * surplus))
         network, merges = network.contracted(groups), groups[merges]
     return merges[membership]
 
 
 @kernel
-def joined(partner: Array, order: Array, most: int) -> tuple[Array, Array]:
-    """Join nodes to their partners, in this order, until there have been `most` merges.
+def joined(n_nodes: int, ends: Array, most: int) -> tuple[Array, Array]:
+    """Join the nodes in each row of `ends`, in turn, until there have been `most` merges.
 
-    Returns the membership, and the nodes whose turn brought a merge about.
+    Returns the membership, and the rows that brought a merge about.
     """
-    parent = np.arange(len(partner), dtype=np.int32)
-    movers, n_merges = np.empty(most, np.int32), 0
-    for node in order:
-        root, other = root_of(parent, node), root_of(parent, partner[node])
+    parent, rows = np.empty(n_nodes, np.int32), np.empty(most, np.int64)
+    for node in range(n_nodes):
+        parent[node] = node
+    n_merges = 0
+    for row in range(len(ends)):
+        root, other = root_of(parent, ends[row, 0]), root_of(parent, ends[row, 1])
         if root != other and n_merges < most:
-            parent[root], movers[n_merges] = other, node
+            parent[root], rows[n_merges] = other, row
             n_merges += 1
-    for node in range(len(parent)):
+    for node in range(n_nodes):
         parent[node] = root_of(parent, node)
-    return renumbered(parent), movers[:n_merges]
+    return renumbered(parent), rows[:n_merges]
 
 
 @helper

@@ -1,0 +1,1 @@
+"""Spectral graph wavelets: functions of the Laplacian, applied as Chebyshev polynomials."""

@@ -1,0 +1,174 @@
+"""Spectral graph wavelets, after Hammond, Vandergheynst and Gribonval."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebval
+
+from distgw.core import checks
+from distgw.core.arrays import Array, batches
+from distgw.core.errors import InputError, LimitError
+from distgw.graph.convert import as_graph
+from distgw.graph.graph import Graph
+from distgw.graph.signals import aligned
+from distgw.runtime.choose import Client
+from distgw.runtime.job import Job, run_job
+from distgw.runtime.memory import Footprint
+from distgw.runtime.result import Result
+from distgw.storage.store import Facts, Part
+from distgw.wavelets.spectral.chebyshev import (
+    LANES,
+    TERMS_KEPT,
+    Operator,
+    expansion,
+    filtered,
+    spectrum_bound,
+)
+from distgw.wavelets.spectral.designs import DESIGNS
+
+MOST_ORDER = 4096
+INVERSE_TOLERANCE = 1e-10
+
+
+class Filtered(Result):
+    """Blocks of filtered signals, on their way back from the tasks."""
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralWavelets:
+    """A bank of polynomial filters on a graph. Each has a wavelet centred on every node."""
+
+    graph: Graph = field(repr=False)
+    laplacian: str
+    top: float
+    """An upper bound on the Laplacian's eigenvalues."""
+    polynomials: Array = field(repr=False)
+    """Each filter's Chebyshev coefficients."""
+    error: float
+    """The largest gap between a polynomial and the filter that it stands for."""
+
+    def __len__(self) -> int:
+        return len(self.polynomials)
+
+    def response(self, eigenvalues: Any) -> Array:
+        """What each filter multiplies an eigenvector by, with a row for each filter."""
+        return np.asarray(chebval(2 * np.asarray(eigenvalues) / self.top - 1, self.polynomials.T))
+
+    def transform(self, signal: Any, *, client: Client = None) -> Array:
+        """The coefficients, with axes (filter, node) and, for a matrix of columns, signal."""
+        return self._apply(self.polynomials, aligned(self.graph, signal), client)
+
+    def inverse(self, coefficients: Any, *, client: Client = None) -> Array:
+        """The signal whose transform is nearest to these coefficients, in node order."""
+        if len(coefficients) != len(self):
+            raise InputError(f"Give coefficients for {len(self)} filters, not {len(coefficients)}.")
+        bands = (aligned(self.graph, band, "coefficients") for band in coefficients)
+        pairs = zip(self._duals(), bands, strict=True)
+        return np.asarray(sum(self._apply(dual[None], band, client)[0] for dual, band in pairs))
+
+    def wavelet(self, node: Any, *, client: Client = None) -> Array:
+        """The wavelets that are centred on one node, with a row for each filter."""
+        impulse = np.zeros(self.graph.n_nodes)
+        impulse[self.graph.positions([node])] = 1
+        return self.transform(impulse, client=client)
+
+    def _duals(self) -> Array:
+        """The filters of the pseudo-inverse, with as many terms as they need."""
+
+        def responses(eigenvalues: Array) -> Array:
+            response = self.response(eigenvalues)
+            return np.asarray(response / np.maximum((response**2).sum(axis=0), 1e-100))
+
+        duals = expansion(responses, MOST_ORDER, self.top)
+        size = np.abs(duals).max(axis=0)
+        n_terms = np.flatnonzero(size >= INVERSE_TOLERANCE * size.max())[-1] + 1
+        if n_terms > MOST_ORDER // 2 or not size.any():
+            raise LimitError(
+                "These filters let almost nothing through at some frequencies, so an inverse would "
+                f"need over {MOST_ORDER // 2:,} terms. Use filters that cover the whole spectrum."
+            )
+        return duals[:, :n_terms]
+
+    def _apply(self, polynomials: Array, signals: Array, client: Client) -> Array:
+        if not np.isfinite(signals).all():
+            raise InputError("Filters need a finite value at every node. Fill the gaps first.")
+        graph, columns = self.graph, signals.reshape(len(signals), -1)
+        blocks = [columns[:, span.start : span.stop] for span in batches(columns.shape[1], LANES)]
+
+        def steps(job: Job) -> Facts:
+            job.run("blocks", _filter_part, blocks, graph, self.laplacian, polynomials)
+            return {}
+
+        plan = {"graph": graph, "laplacian": self.laplacian, "by": polynomials, "of": columns}
+        footprint = Footprint(
+            shared=graph.nbytes + 32 * graph.n_nodes,
+            task=filter_bytes(graph, len(polynomials)),
+            stored=2 * len(polynomials) * columns.nbytes,
+        )
+        parts = run_job(Filtered, plan, steps, footprint, None, False, client).parts(
+            "blocks", "all"
+        )
+        outputs = np.concatenate(parts, axis=2) if len(parts) > 1 else parts[0]
+        return outputs.reshape(len(polynomials), *signals.shape)
+
+
+def spectral_wavelets(
+    graph: Any,
+    *,
+    n_scales: int = 6,
+    kernel: str | Sequence[Callable[[Array], Array]] = "mexican_hat",
+    order: int = 30,
+    laplacian: str = "normalized",
+    client: Client = None,
+) -> SpectralWavelets:
+    """Design a bank of filters, each a function of the graph's Laplacian.
+
+    Args:
+        n_scales: The number of filters in a named design, from the lowest frequencies up.
+        kernel: "mexican_hat", "meyer" or "heat", or a list of functions of the eigenvalues.
+        order: The degree of the polynomials: their cost, and their reach in hops.
+        laplacian: "normalized" or "combinatorial".
+    """
+    n_scales, order = (
+        checks.whole("n_scales", n_scales, 2, 64),
+        checks.whole("order", order, 1, MOST_ORDER),
+    )
+    laplacian = checks.choice("laplacian", laplacian, ["normalized", "combinatorial"])
+    graph = as_graph(graph, client=client)
+    top = _top(graph, laplacian)
+
+    def responses(eigenvalues: Array) -> Array:
+        if isinstance(kernel, Sequence) and len(kernel) and all(map(callable, kernel)):
+            functions: Any = kernel
+            return np.array([np.broadcast_to(f(eigenvalues), eigenvalues.shape) for f in functions])
+        return DESIGNS[checks.choice("kernel", kernel, DESIGNS)](eigenvalues / top, n_scales)
+
+    polynomials, grid = expansion(responses, order, top), np.linspace(-1, 1, 2001)
+    error = float(np.abs(chebval(grid, polynomials.T) - responses((grid + 1) * top / 2)).max())
+    if not np.isfinite(error):
+        raise InputError(f"Each kernel must be finite at all eigenvalues from 0 to {top:g}.")
+    return SpectralWavelets(graph, laplacian, top, polynomials, error)
+
+
+def operator_of(graph: Graph, laplacian: str) -> Operator:
+    def build() -> Operator:
+        if laplacian == "normalized":
+            return Operator.normalized(graph.csr, graph.strength)
+        return Operator.combinatorial(graph.csr, graph.strength, _top(graph, laplacian))
+
+    return graph.derived(("chebyshev", laplacian), build)
+
+
+def filter_bytes(graph: Graph, n_filters: int) -> int:
+    """The memory that filtering one block of signals takes."""
+    return 8 * LANES * graph.n_nodes * (TERMS_KEPT + n_filters + 1)
+
+
+def _top(graph: Graph, laplacian: str) -> float:
+    return 2.0 if laplacian == "normalized" else spectrum_bound(graph.csr, graph.strength) or 1.0
+
+
+def _filter_part(graph: Graph, laplacian: str, polynomials: Array, signals: Array) -> Part:
+    return {"all": filtered(operator_of(graph, laplacian), polynomials, signals)}
