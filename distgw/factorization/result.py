@@ -104,7 +104,7 @@ class Factorization(NodeResult, Basis):
         return self._filter(gains, function(np.zeros(1))[0] if self._null_space else 0, signal)
 
     def solve(self, signal: Any, *, shift: float = 0.0) -> Array:
-        """Solve with the approximation plus `shift` times the identity; if singular, least squares."""
+        """Solve with the approximation plus `shift` times the identity, by least squares."""
         return self._filter(self._spectrum.inverted(shift), shift and 1 / shift, signal)
 
     def logdet(self, *, shift: float = 0.0) -> float:

@@ -49,12 +49,15 @@ def as_source(source: Any, laplacian: str, client: Client) -> Source:
             return _labelled(source)
     elif scipy.sparse.issparse(source):
         return _in_memory(source)
-    elif len(shape := getattr(source, "shape", ())) == 2 and hasattr(source, "dtype"):
-        if shape[0] == shape[1] or shape[1] not in (2, 3):  # Else it is a list of edges.
-            return _in_memory(np.asarray(source))
+    elif hasattr(source, "dtype") and not _is_edge_array(source.shape):
+        return _in_memory(np.asarray(source))
     graph = as_graph(source, client=client)
     load = functools.partial(laplacian_of, graph, laplacian)
     return Source(load, graph, 2 * graph.n_edges + graph.n_nodes, graph.nbytes, graph)
+
+
+def _is_edge_array(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and shape[1] in (2, 3) and shape[0] != shape[1]
 
 
 def _in_memory(values: Any, labels: Array | None = None) -> Source:

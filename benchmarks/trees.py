@@ -1,0 +1,69 @@
+"""Import, spanning trees and resistances, beside NetworKit."""
+
+import math
+import tempfile
+
+import networkit as nk
+import numpy as np
+
+import distgw as dg
+from benchmarks.harness import lfr_million, load, table, timed, to_networkit
+
+N_TREES = 64
+
+
+def peer_trees(graph, n_trees):
+    """NetworKit's share of trees that hold each edge, how many it drew, and the time."""
+    peer = to_networkit(graph)
+    eps = math.sqrt(math.log(2 * graph.n_edges * graph.n_nodes) / (2 * n_trees))
+    estimator, seconds = timed(lambda: nk.centrality.ApproxSpanningEdge(peer, eps).run())
+    shares = np.array(estimator.scores())
+    assert abs(shares.sum() - (graph.n_nodes - 1)) < 1e-3 * graph.n_nodes
+    return shares, round(1 / np.diff(np.unique(shares)).min()), seconds
+
+
+def rms(estimate, reference):
+    return np.sqrt(np.mean((estimate / reference - 1) ** 2))
+
+
+@table
+def text_to_store():
+    """LFR-1M from text to a finished store; NetworKit's SNAP reader only fills memory."""
+    path = lfr_million()[0]
+    load("com-DBLP")  # Loads the kernels.
+    with tempfile.TemporaryDirectory() as folder:
+        graph, ours = timed(lambda: dg.read_graph(path, out=f"{folder}/g.zarr", overwrite=True), 3)
+    peer, theirs = timed(lambda: nk.readGraph(str(path), nk.Format.SNAP))
+    assert (graph.n_nodes, graph.n_edges) == (peer.numberOfNodes(), peer.numberOfEdges())
+    yield {"distgw s": ours, "NetworKit s": theirs, "ratio": theirs / ours, "target": 3}
+
+
+@table
+def trees_and_resistances():
+    """Time a tree over 64 trees, each side's preparation included, and the time to equal error.
+
+    Errors are against 1,024 further trees. NetworKit's falls with the root of its number of trees.
+    """
+    dg.effective_resistance(dg.generate.planted(1000))  # Loads the kernels.
+    for name, target in {"com-Amazon": 50, "com-DBLP": 100, "LFR-1M": 300, "grid": None}.items():
+        graph = load(name)
+        trees, drawing = timed(lambda g=graph: dg.spanning_trees(g, n_trees=N_TREES))
+        assert (np.asarray(trees.parents) == np.arange(graph.n_nodes)).sum() == N_TREES
+        graph = load(name)
+        found, estimating = timed(lambda g=graph: dg.effective_resistance(g, n_trees=N_TREES))
+        shares, n_drawn, theirs = peer_trees(graph, N_TREES)
+        reference = dg.effective_resistance(graph, n_trees=16 * N_TREES, random_seed=1).resistance
+        error, their_error = rms(found.resistance, reference), rms(shares, reference)
+        assert abs(error / found.relative_error - 1) < 0.25
+        assert abs(np.corrcoef(shares - reference, reference)[0, 1]) < 0.02
+        yield {
+            "graph": name,
+            "tree ms": 1e3 * drawing / N_TREES,
+            "NetworKit ms": 1e3 * theirs / n_drawn,
+            "tree ratio": theirs / n_drawn / (drawing / N_TREES),
+            "resistances s": estimating,
+            "RMS error": error,
+            "NetworKit's": their_error,
+            "ratio at equal error": theirs * (their_error / error) ** 2 / estimating,
+            "target": target,
+        }

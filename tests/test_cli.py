@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import distgw as dg
+from distgw.cli.main import app, as_flags
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "edges.txt").write_text("10 20\n10 30\n20 30\n30 40\n40 50\n40 60\n50 60\n")
+    (tmp_path / "seeds.txt").write_text("10\n60 50\n")
+    (tmp_path / "truth.txt").write_text("10 20 30\n40 50 60\n")
+    return tmp_path
+
+
+def run(line):
+    result = CliRunner().invoke(app, [*line.split(), "--json"], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout or "null")
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+
+
+def test_from_a_file_to_scored_communities():
+    assert run("import edges.txt -o g.zarr")["n_edges"] == run("info g.zarr")["n_edges"] == 7
+    assert run("trees g.zarr --n-trees 5 --threads 1")["n_trees"] == 5
+    run("resistance g.zarr --method solve -o r.zarr")
+    run("export r.zarr r.parquet")
+    assert pd.read_parquet("r.parquet")["resistance"].sum() == pytest.approx(5)
+    members = run("expand g.zarr --seeds seeds.txt --method germination --resistances r.zarr")
+    found = pd.DataFrame(members).groupby("community")["node"].apply(set)
+    assert found.tolist() == [{10, 20, 30}, {40, 50, 60}]
+    scores = run("evaluate edges.txt --truth truth.txt --method ppr --min-size 3 --n-seeds 2")
+    assert scores[0]["f1"] == 1
+
+
+def test_partition_and_factorize():
+    run("generate planted --n-nodes 300 --mean-degree 8 -o g.zarr")
+    assert run("partition g.zarr --n-parts 3 -o p.zarr")["balance"] <= 1.03
+    printed = run("mmf g.zarr --core-size 20 -k 3 --partition p.zarr -o f.zarr")
+    expected = dg.mmf("g.zarr", core_size=20, k=3, partition=dg.open("p.zarr"))
+    assert printed["error"] == expected.error == dg.open("f.zarr").error
+
+
+def test_a_command_runs_on_a_scheduler(client):
+    line = f"-m distgw resistance edges.txt --json --scheduler {client.scheduler.address}"
+    remote = python(*line.split())
+    assert json.loads(remote.stdout) == run("resistance edges.txt")
+
+
+def test_a_mistake_gets_one_message_with_the_options_spelled_as_flags(folder):
+    (folder / "timed.txt").write_text("1 2 1217567877\n")
+    failed = python("-m", "distgw", "import", "timed.txt")
+    assert failed.returncode == 1 and not failed.stdout
+    assert len(failed.stderr.splitlines()) == 1
+    assert "--weight 2" in failed.stderr and "--weight false" in failed.stderr
+
+
+def test_keywords_become_flags():
+    message = "Pass header=False, overwrite=True or merge= (or method='solve')."
+    assert as_flags(message) == "Pass --no-header, --overwrite or --merge (or --method solve)."
+
+
+def test_help_imports_nothing_heavy():
+    loaded = python("-X", "importtime", "-m", "distgw", "--help")
+    assert "resistance" in loaded.stdout
+    modules = {line.rpartition("|")[2].strip() for line in loaded.stderr.splitlines()}
+    assert "typer" in modules and modules.isdisjoint({"numpy", "numba", "dask", "pandas"})
+
+
+def test_the_demo_finds_the_planted_communities():
+    demo = python("-m", "distgw", "demo", "--n-nodes", "5000")
+    (row,) = (line for line in demo.stdout.splitlines() if line.startswith("auto"))
+    assert float(row.split()[1]) > 0.8
