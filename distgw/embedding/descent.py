@@ -82,14 +82,14 @@ def _draw_fields(
 def _weigh(
     graph: CSR, points: Array, node: int, fields: Array, turn: int, crowd: float, appeals: Array
 ) -> float:
-    """Fill `appeals`, and return their sum. The node's other neighbours are no rivals."""
-    total = 0.0
+    """Fill `appeals`, and return their sum. No rival is as well tied to the node as the friend."""
+    total, bond = 0.0, _tie(graph, node, fields[turn, FRIEND]) if len(graph.weights) else 1.0
     for place in range(FIELD):
         other = fields[turn, place]
         room = points[node, -1] * points[other, -1]
         appeal = (room / (room + 2 * squared_gap(points, node, other))) ** 2
         appeal *= crowd if place > NEARBY else 1.0
-        if place != FRIEND and appeal > LEAST_PUSH * total and _is_near(graph, node, other):
+        if place != FRIEND and appeal > LEAST_PUSH * total and _tie(graph, node, other) >= bond:
             appeal = 0.0
         appeals[place] = appeal
         total += appeal
@@ -97,14 +97,16 @@ def _weigh(
 
 
 @helper
-def _is_near(graph: CSR, node: int, other: Integer) -> bool:
-    """Whether `other` is the node or a neighbour, by a binary search without branches."""
+def _tie(graph: CSR, node: int, other: Integer) -> float:
+    """The weight between two nodes, by a binary search without branches."""
+    if other == node:
+        return np.inf
     arc, span = graph.offsets[node], degree(graph, node)
     while span > 1:
         half = span >> 1
         arc += half * (neighbor(graph, arc + half) <= other)
         span -= half
-    return bool(other == node or neighbor(graph, arc) == other)
+    return weight(graph, arc) if neighbor(graph, arc) == other else 0.0
 
 
 @helper

@@ -11,11 +11,15 @@ from distgw.graph.csr import CSR
 def average_precision(graph: CSR, points: Array, node: int) -> float:
     """Rank all other nodes by distance, and average the precision at each neighbour.
 
-    Ties count against the neighbour. `points` is laid out as for `descend`.
+    With weights, the heavier half of the edges count. `points` is laid out as for `descend`.
     """
     remoteness = _remoteness(frozen(points), node)
     remoteness[node] = np.inf
-    wanted = np.sort(remoteness[graph.neighbors[graph.offsets[node] : graph.offsets[node + 1]]])
+    arcs = slice(*graph.offsets[node : node + 2])
+    neighbors, weights = graph.neighbors[arcs], graph.weights[arcs]
+    if len(weights):
+        neighbors = neighbors[weights >= np.median(weights)]
+    wanted = np.sort(remoteness[neighbors])
     ranks = np.searchsorted(np.sort(remoteness[remoteness <= wanted[-1]]), wanted, side="right")
     return float(np.mean(np.searchsorted(wanted, wanted, side="right") / ranks))
 
