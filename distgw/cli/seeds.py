@@ -7,6 +7,7 @@ from typer import Option
 
 import distgw as dg
 from distgw.cli.command import GraphSource, RandomSeed, command, given
+from distgw.core.errors import InputError
 
 app = typer.Typer()
 
@@ -18,22 +19,30 @@ MaxSize = Annotated[int | None, Option(help="Growth stops at this many nodes.")]
 @command(app, stores=True)
 def expand(
     graph: GraphSource,
-    seeds: Annotated[str, Option(help="A file with a set of seeds on each line.")],
+    seeds: Annotated[str | None, Option(help="A file with a set of seeds on each line.")] = None,
+    every_node: Annotated[bool, Option("--every-node", help="Expand from each node.")] = False,
     method: Annotated[str | None, Option(help="auto, germination or ppr.")] = None,
     teleport: Teleport = None,
     tolerance: Tolerance = None,
+    min_size: Annotated[int | None, Option(help="Grow to at least this many nodes.")] = None,
     max_size: MaxSize = None,
+    nested: Annotated[bool, Option("--nested", help="Give nested alternatives too.")] = False,
     resistances: Annotated[str | None, Option(help="A store of the graph's resistances.")] = None,
     random_seed: RandomSeed = 0,
     **placement: Any,
 ) -> Any:
     """Grow a community from each set of seeds. Without -o, print the members."""
-    options = given(method=method, teleport=teleport, tolerance=tolerance, max_size=max_size)
+    if every_node == (seeds is not None):
+        raise InputError("Give either --seeds FILE or --every-node.")
+    options = given(method=method, teleport=teleport, tolerance=tolerance)
+    options |= given(min_size=min_size, max_size=max_size, nested=nested)
     stored = dg.open(resistances) if resistances else None
     found = dg.expand(
         graph, seeds, **options, resistances=stored, random_seed=random_seed, **placement
     )
-    return found if placement["out"] else found.to_frame()
+    if placement["out"]:
+        return found
+    return found.alternatives_frame() if nested else found.to_frame()
 
 
 @command(app)

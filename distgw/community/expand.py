@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from distgw.community.expansion import Expansion
-from distgw.community.local.batch import WORKSPACE_BYTES_A_NODE, Settings, Workspace, expand_batch
+from distgw.community.local.batch import METHODS, expand_batch
+from distgw.community.local.workspace import WORKSPACE_BYTES_A_NODE, Settings, Workspace
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, batches, frozen
 from distgw.core.errors import InputError
@@ -21,17 +22,17 @@ from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part
 from distgw.trees.resistance import Resistances, effective_resistance
 
-METHODS = ("auto", "germination", "ppr")
-
 
 def expand(
     graph: Any,
-    seed_sets: Any,
+    seed_sets: Any = None,
     *,
     method: str = "auto",
     teleport: float = 0.15,
     tolerance: float = 1e-5,
+    min_size: int = 1,
     max_size: int = 10_000,
+    nested: bool = False,
     resistances: Resistances | None = None,
     random_seed: int = 0,
     out: Location | None = None,
@@ -41,22 +42,33 @@ def expand(
     """Grow one community from each set of seeds. The seeds always stay in it.
 
     Args:
-        seed_sets: A list of lists of node labels, or a file with a set on each line.
-        method: "ppr" sweeps a personalized PageRank. "germination" first grows a core along edges
-            of low resistance. "auto" is "ppr", which scores better on most graphs.
+        seed_sets: A list of lists of node labels, or a file with a set on each line. Without it,
+            every node is a seed set, in the order of `graph.nodes`.
+        method: "auto" grows a cohesive core, and widens it by PageRank where that cuts far better.
+            "ppr" sweeps a personalized PageRank from the seeds. "germination" does so from a core
+            grown along edges of low resistance.
         teleport: The chance that the (non-lazy) walk returns to the seeds at each step.
         tolerance: PageRank stops when no residual exceeds this times the node's degree.
+            Around a small core, "auto" stops sooner.
+        min_size: Communities have at least this many nodes, if the seeds' components do.
         max_size: Growth stops here, and the result's `truncated` says so.
+        nested: Sweep on to `max_size`, for the result's `alternatives`. The communities stay as
+            they are.
         resistances: For germination. By default they are estimated once and kept with the graph.
     """
     method, random_seed = checks.choice("method", method, METHODS), checks.seed(random_seed)
     settings = Settings(
         checks.number("teleport", teleport, 0, 1),
         checks.number("tolerance", tolerance, 0, 1),
+        checks.whole("min_size", min_size),
         checks.whole("max_size", max_size),
+        bool(nested),
     )
+    if min_size > max_size:
+        raise InputError(f"min_size is {min_size:,}, above max_size of {max_size:,}. Raise that.")
     graph = as_graph(graph, client=client)
-    seeds = as_seed_sets(graph, seed_sets)
+    seeds = None if seed_sets is None else as_seed_sets(graph, seed_sets)
+    n_sets = graph.n_nodes if seeds is None else seeds.n_rows
     if method == "germination":
         resistances = _resistances(graph, resistances, random_seed, client)
     elif resistances is not None:
@@ -64,22 +76,23 @@ def expand(
 
     def steps(job: Job) -> Facts:
         keep_labels(job, graph)
-        spans = batches(seeds.n_rows, min(max(seeds.n_rows // 32, 16), 1024))
-        pieces = [seeds.rows(span) for span in spans]
-        parts = job.run("communities", _expand_part, pieces, graph, resistances, settings)
+        spans = batches(n_sets, min(max(n_sets // 32, 16), 1024))
+        pieces = spans if seeds is None else [seeds.rows(span) for span in spans]
+        parts = job.run("communities", _expand_part, pieces, graph, method, resistances, settings)
         return {
             "n_nodes": graph.n_nodes,
-            "n_communities": seeds.n_rows,
+            "n_communities": n_sets,
             "method": method,
-            "mean_size": sum(facts["n_members"] for facts in parts) / seeds.n_rows,
+            "mean_size": sum(facts["n_members"] for facts in parts) / n_sets,
             "truncated": sum(facts["n_truncated"] for facts in parts),
         }
 
     plan = {"graph": graph, "seeds": seeds, "method": method, "resistances": resistances}
+    likely_sweep = max_size if nested else min(max_size, max(2 * min_size, 200))
     footprint = Footprint(
         shared=graph.nbytes + 16 * graph.n_nodes + 24 * graph.n_edges * (resistances is not None),
         task=WORKSPACE_BYTES_A_NODE * graph.n_nodes,
-        stored=8 * graph.n_nodes + 12 * min(graph.n_nodes, max_size, 500) * seeds.n_rows,
+        stored=8 * graph.n_nodes + 12 * min(graph.n_nodes, likely_sweep) * n_sets,
     )
     return run_job(Expansion, plan | settings._asdict(), steps, footprint, out, overwrite, client)
 
@@ -101,8 +114,14 @@ def _resistances(graph: Graph, given: Any, random_seed: int, client: Client) -> 
 
 
 def _expand_part(
-    graph: Graph, resistances: Resistances | None, settings: Settings, seeds: Ragged
+    graph: Graph,
+    method: str,
+    resistances: Resistances | None,
+    settings: Settings,
+    seeds: Ragged | range,
 ) -> Part:
+    if isinstance(seeds, range):
+        seeds = Ragged(np.arange(len(seeds) + 1), np.array(seeds, np.int32))
     # In units of the mean weight, so that scaling all weights changes nothing.
     mean_weight = graph.derived("mean weight", lambda: _mean_weight(graph))
     settings = settings._replace(tolerance=settings.tolerance / mean_weight)
@@ -111,10 +130,11 @@ def _expand_part(
         space = idle.pop()
     except IndexError:
         space = Workspace.empty(graph.strength)
-    by_arc = _by_arc(graph, resistances, mean_weight)
-    found = expand_batch(graph.csr, by_arc, space, settings, Ragged(*map(frozen, seeds)))
+    by_arc, seeds = _by_arc(graph, resistances, mean_weight), Ragged(*map(frozen, seeds))
+    found = expand_batch(graph.csr, METHODS.index(method), by_arc, space, settings, seeds)
     idle.append(space)
-    return found._asdict() | {"n_members": found.size.sum(), "n_truncated": found.truncated.sum()}
+    totals = {"n_members": found.size.sum(), "n_truncated": found.truncated.sum()}
+    return found._asdict() | totals | {"n_seeds": np.diff(seeds.offsets)}
 
 
 def _mean_weight(graph: Graph) -> float:

@@ -4,33 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distgw.community.local.core import fill_core, grow_core
 from distgw.community.local.germination import germinate
-from distgw.community.local.heap import Heap
-from distgw.community.local.pagerank import Diffusion, push, reset, sweep_by_score
-from distgw.community.local.sweep import Sweep, add, conductance, trim
+from distgw.community.local.pagerank import rank_by_pagerank, sweep_to_first_minimum
+from distgw.community.local.sweep import add, conductance, trim
+from distgw.community.local.widening import sweep_onward, widen
+from distgw.community.local.workspace import Settings, Workspace
 from distgw.core.arrays import Array, Ragged
 from distgw.core.compiled import kernel
 from distgw.graph.csr import CSR
 
-WORKSPACE_BYTES_A_NODE = 80
-
-
-class Workspace(NamedTuple):
-    """Arrays as long as the graph, which each query leaves as it found them."""
-
-    heap: Heap
-    sweep: Sweep
-    diffusion: Diffusion
-
-    @classmethod
-    def empty(cls, strength: Array) -> "Workspace":
-        return cls(Heap.empty(len(strength)), Sweep.empty(strength), Diffusion.empty(strength))
-
-
-class Settings(NamedTuple):
-    teleport: float
-    tolerance: float
-    max_size: int
+METHODS = ("auto", "germination", "ppr")
+AUTO, GERMINATION = 0, 1
 
 
 class Found(NamedTuple):
@@ -47,34 +32,26 @@ class Found(NamedTuple):
 
 @kernel
 def expand_batch(
-    graph: CSR, resistance: Array, space: Workspace, settings: Settings, seed_sets: Ragged
+    graph: CSR, method: int, resistance: Array, space: Workspace, settings: Settings, seeds: Ragged
 ) -> Found:
-    """Each seed set's community. They germinate first unless `resistance`, by arc, is empty."""
-    heap, sweep, diffusion = space
-    n_sets = len(seed_sets.offsets) - 1
+    """Each seed set's community. `method` is a place in `METHODS`, and `resistance` is by arc."""
+    sweep, n_sets = space.sweep, len(seeds.offsets) - 1
     offsets, truncated = np.zeros(n_sets + 1, np.int64), np.zeros(n_sets, np.bool_)
     sizes, core_sizes = np.empty(n_sets, np.int32), np.empty(n_sets, np.int32)
     nodes, profile = np.empty(0, np.int32), np.empty(0)
     for query in range(n_sets):
-        core = 0
-        for seed in seed_sets.values[seed_sets.offsets[query] : seed_sets.offsets[query + 1]]:
-            core = add(graph, sweep, core, np.uint32(seed))
-        if len(resistance):
-            core, truncated[query] = germinate(
-                graph, resistance, heap, sweep, core, settings.max_size
-            )
-        n_reached = push(
-            graph, diffusion, sweep.nodes[:core], settings.teleport, settings.tolerance
+        n_seeds = np.int64(0)
+        for seed in seeds.values[seeds.offsets[query] : seeds.offsets[query + 1]]:
+            n_seeds = add(graph, sweep, n_seeds, np.uint32(seed))
+        core_sizes[query], swept, sizes[query], truncated[query] = _expand(
+            graph, method, resistance, space, settings, n_seeds
         )
-        swept, sizes[query], capped = sweep_by_score(
-            graph, diffusion, n_reached, heap, sweep, core, settings.max_size
-        )
-        reset(graph, diffusion, sweep.nodes[:core], n_reached)
+        if settings.nested:
+            swept = sweep_onward(graph, space, settings, swept)
         trim(sweep, swept, 0)
 
         start = offsets[query]
-        offsets[query + 1], core_sizes[query] = start + swept, core
-        truncated[query] |= capped
+        offsets[query + 1] = start + swept
         nodes, profile = _with_room(nodes, start + swept), _with_room(profile, start + swept)
         for place in range(swept):
             nodes[start + place] = sweep.nodes[place]
@@ -82,6 +59,25 @@ def expand_batch(
     return Found(
         offsets, nodes[: offsets[-1]], profile[: offsets[-1]], sizes, core_sizes, truncated
     )
+
+
+@kernel
+def _expand(
+    graph: CSR, method: int, resistance: Array, space: Workspace, settings: Settings, core: int
+) -> tuple[int, int, int, bool]:
+    """The sizes of the core, the sweep and the community, and whether growth was cut short."""
+    heap, sweep, diffusion, _, _ = space
+    teleport, tolerance, min_size, max_size, _ = settings
+    if method == AUTO:
+        core = fill_core(graph, space, grow_core(graph, space, settings, core), max_size)
+        swept, size, truncated = widen(graph, space, settings, core)
+        return core, swept, size, truncated
+    core_truncated = False
+    if method == GERMINATION:
+        core, core_truncated = germinate(graph, resistance, heap, sweep, core, max_size)
+    rank_by_pagerank(graph, diffusion, heap, sweep, core, teleport, tolerance)
+    swept, size, truncated = sweep_to_first_minimum(graph, heap, sweep, core, min_size, max_size)
+    return core, swept, size, truncated or core_truncated
 
 
 @kernel

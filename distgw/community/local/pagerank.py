@@ -8,7 +8,7 @@ import numpy as np
 from distgw.community.local.heap import Heap, clear, is_empty, offer, pop
 from distgw.community.local.sweep import Sweep, add, conductance
 from distgw.core.arrays import Array
-from distgw.core.compiled import kernel
+from distgw.core.compiled import helper, kernel
 from distgw.core.machine import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
@@ -81,17 +81,33 @@ def reset(graph: CSR, state: Diffusion, seeds: Array, n_reached: int) -> None:
 
 
 @kernel
-def sweep_by_score(
-    graph: CSR, state: Diffusion, n_reached: int, heap: Heap, sweep: Sweep, size: int, max_size: int
+def rank_by_pagerank(
+    graph: CSR,
+    state: Diffusion,
+    heap: Heap,
+    sweep: Sweep,
+    size: int,
+    teleport: float,
+    tolerance: float,
+) -> None:
+    """Diffuse from the set, and put the other nodes reached in the heap, by score over strength."""
+    n_reached = push(graph, state, sweep.nodes[:size], teleport, tolerance)
+    for node in state.reached[:n_reached]:
+        if not sweep.is_member[node]:
+            offer(heap, node, -state.score[node] / state.cells[node, STRENGTH])
+    reset(graph, state, sweep.nodes[:size], n_reached)
+
+
+@kernel
+def sweep_to_first_minimum(
+    graph: CSR, heap: Heap, sweep: Sweep, size: int, min_size: int, max_size: int
 ) -> tuple[int, int, bool]:
-    """Grow the set by score over strength, to the first least conductance that a rise confirms.
+    """Grow the set from the heap, to the first least conductance that a rise confirms.
 
     The rule is Yang and Leskovec's ("Defining and Evaluating Network Communities based on
     Ground-truth"). Returns the size swept, the best size, and whether `max_size` ended the sweep.
     """
-    for node in state.reached[:n_reached]:
-        if not sweep.is_member[node]:
-            offer(heap, node, -state.score[node] / state.cells[node, STRENGTH])
+    size = _reach_size(graph, heap, sweep, size, min_size)
     best_size, best, confirmed = size, conductance(sweep, size), False
     while size < max_size and not confirmed and not is_empty(heap):
         size = add(graph, sweep, size, pop(heap))
@@ -102,3 +118,18 @@ def sweep_by_score(
     truncated = not confirmed and not is_empty(heap)
     clear(heap)
     return size, best_size, truncated
+
+
+@helper
+def _reach_size(graph: CSR, heap: Heap, sweep: Sweep, size: int, min_size: int) -> int:
+    """Grow the set from the heap, and on breadth first where the diffusion fell short."""
+    place = 0
+    while size < min_size and (place < size or not is_empty(heap)):
+        if is_empty(heap):
+            for arc in arcs_of(graph, sweep.nodes[place]):
+                if not sweep.is_member[neighbor(graph, arc)]:
+                    offer(heap, neighbor(graph, arc), 0.0)
+            place += 1
+        else:
+            size = add(graph, sweep, size, pop(heap))
+    return size

@@ -1,0 +1,83 @@
+"""Diffusion from a core: the default method's second step, and the sweep on to larger scales."""
+
+import numpy as np
+
+from distgw.community.local.core import SIZE_COST
+from distgw.community.local.heap import clear, is_empty, pop
+from distgw.community.local.pagerank import CONFIRMING_RISE, rank_by_pagerank
+from distgw.community.local.pieces import count_pieces
+from distgw.community.local.sweep import ROUNDING, Sweep, add, conductance, trim
+from distgw.community.local.workspace import Settings, Workspace
+from distgw.core.compiled import helper, kernel
+from distgw.graph.csr import CSR
+
+REACH = 100.0
+"""Diffusion from a set spreads over at most this many times its volume."""
+
+DECISIVE = 3.0
+"""Almost any larger set has a somewhat better cut. To replace the core, it takes this factor."""
+
+MOST_VOLUME = 0.6
+"""Sweeps end a little past half of the graph, so that the larger of two camps is found whole."""
+
+
+@kernel
+def widen(graph: CSR, space: Workspace, settings: Settings, core: int) -> tuple[int, int, bool]:
+    """Sweep a PageRank from the core, and keep the core unless a prefix cuts decisively better.
+
+    Returns the size swept, the best size, and whether `max_size` ended the sweep too soon to tell.
+    """
+    heap, sweep, diffusion, _, leader = space
+    tolerance = max(settings.tolerance, 1 / (REACH * sweep.volume[core]))
+    rank_by_pagerank(graph, diffusion, heap, sweep, core, settings.teleport, tolerance)
+    trim(sweep, core, 0)
+    n_pieces = 0
+    for place in range(core):
+        sweep.is_member[sweep.nodes[place]] = True
+        n_pieces = count_pieces(graph, sweep, leader, sweep.nodes[place], n_pieces)
+    size, best_size, best = core, core, _cost(sweep, core, n_pieces) / DECISIVE
+    while size < settings.max_size and not is_empty(heap) and _has_room(sweep, size):
+        node = pop(heap)
+        size = add(graph, sweep, size, node)
+        if n_pieces > 1:
+            n_pieces = count_pieces(graph, sweep, leader, node, n_pieces)
+        cost = _cost(sweep, size, n_pieces)
+        if cost < best:
+            best_size, best = size, cost
+    confirmed = conductance(sweep, size) > CONFIRMING_RISE * conductance(sweep, best_size)
+    truncated = size >= settings.max_size and not confirmed and not is_empty(heap)
+    clear(heap)
+    # Enough of the sweep to show the cut. All of it would swamp the members in the store.
+    swept = min(size, 2 * best_size)
+    trim(sweep, size, swept)
+    return swept, best_size, truncated
+
+
+@kernel
+def sweep_onward(graph: CSR, space: Workspace, settings: Settings, size: int) -> int:
+    """Double the set again and again, each time by diffusion from it. Returns the size swept."""
+    heap, sweep, diffusion, _, _ = space
+    start = 0
+    while start < size < settings.max_size and _has_room(sweep, size):
+        start, tolerance = size, 1 / (REACH * sweep.volume[size])
+        rank_by_pagerank(graph, diffusion, heap, sweep, size, settings.teleport, tolerance)
+        goal = min(2 * size, settings.max_size)
+        while size < goal and not is_empty(heap) and _has_room(sweep, size):
+            size = add(graph, sweep, size, pop(heap))
+        clear(heap)
+    return size
+
+
+@helper
+def _cost(sweep: Sweep, size: int, n_pieces: int) -> float:
+    """The normalized cut, raised for size and for seeds that have not met."""
+    volume = sweep.volume[size]
+    rest = 1 - volume / sweep.total_volume
+    if not min(volume, rest - ROUNDING) > 0:
+        return np.inf
+    return float(sweep.cut[size] / (volume * rest) * size**SIZE_COST * n_pieces**2)
+
+
+@helper
+def _has_room(sweep: Sweep, size: int) -> bool:
+    return bool(sweep.volume[size] < MOST_VOLUME * sweep.total_volume)

@@ -1,0 +1,37 @@
+"""What the steps of a query share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distgw.community.local.heap import Heap
+from distgw.community.local.pagerank import Diffusion
+from distgw.community.local.sweep import Sweep
+from distgw.community.local.ties import Ties
+from distgw.core.arrays import Array
+
+WORKSPACE_BYTES_A_NODE = 104
+
+
+class Workspace(NamedTuple):
+    """Arrays as long as the graph, which each query leaves as it found them."""
+
+    heap: Heap
+    sweep: Sweep
+    diffusion: Diffusion
+    ties: Ties
+    leader: Array
+
+    @classmethod
+    def empty(cls, strength: Array) -> "Workspace":
+        heap, leader = Heap.empty(len(strength)), np.zeros(len(strength), np.uint32)
+        sweep, diffusion = Sweep.empty(strength), Diffusion.empty(strength)
+        return cls(heap, sweep, diffusion, Ties.empty(strength), leader)
+
+
+class Settings(NamedTuple):
+    teleport: float
+    tolerance: float
+    min_size: int
+    max_size: int
+    nested: bool
