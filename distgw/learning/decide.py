@@ -45,7 +45,7 @@ class Leaders(NamedTuple):
 
 
 def estimate_values(graph: Graph, basis: Any, store: Store, method: Method, known: Known) -> Part:
-    """The second column carries the squares, and so the variance of the values that reach a node."""
+    """A second column carries the squares, for the variance of the values that reach a node."""
     problem, mean = Problem(graph, known.nodes, store), known.values.mean()
     spread = known.values.std() or 1.0
     columns = np.zeros((len(known.nodes), LANES))

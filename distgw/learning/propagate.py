@@ -15,14 +15,14 @@ from distgw.graph.labels import NodeResult, keep_labels
 from distgw.learning import decide
 from distgw.learning.gradients import LANES
 from distgw.learning.known import as_known
+from distgw.learning.smoothers import KERNELS
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts
 
 METHODS = ("centered", "harmonic", "regularized", "diffusion", "trees")
-DEFAULT_SCALES = {"regularized": 30.0, "diffusion": 10.0}
-DEFAULT_NOISE = 1.0
+DEFAULT_SCALE, DEFAULT_NOISE, CORE_SIZE = 10.0, 1.0, 1000
 MOST_PARTS = 64
 
 
@@ -74,8 +74,8 @@ def propagate(
             over when labels are few. "regularized" and "diffusion" are Gaussian processes with
             those kernels, through an MMF. "trees" is a vote among tree wavelet bases.
         kind: "classes" or "values". By default floats are values, as are a file's fractions.
-        basis: The `Factorization` or `Bases` to use, in place of one with default options.
-        scale: How far a kernel reaches: (I + scale L)^-1 with 30, or exp(-scale L) with 10.
+        basis: The `Factorization` or `Bases` to use, in place of a core of 1000 or 32 trees.
+        scale: How far a kernel reaches: (I + scale L)^-1 or exp(-scale L). The default is 10.
         noise: The variance of a known label's error, over the kernel's variance (default 1).
     """
     chosen, random_seed = _checked_method(method, scale, noise), checks.seed(random_seed)
@@ -108,8 +108,8 @@ def propagate(
 
 
 def _checked_method(name: str, scale: float | None, noise: float | None) -> decide.Method:
-    if checks.choice("method", name, METHODS) in DEFAULT_SCALES:
-        scale = checks.number("scale", DEFAULT_SCALES[name] if scale is None else scale)
+    if checks.choice("method", name, METHODS) in KERNELS:
+        scale = checks.number("scale", DEFAULT_SCALE if scale is None else scale)
         noise = checks.number("noise", DEFAULT_NOISE if noise is None else noise)
     elif scale is not None or noise is not None:
         raise InputError("scale= and noise= go with method='regularized' or method='diffusion'.")
@@ -128,7 +128,8 @@ def _checked_basis(graph: Graph, method: str, basis: Any, random_seed: int, clie
 
     make: Any = tree_wavelets if method == "trees" else mmf
     if basis is None:
-        return make(graph, random_seed=random_seed, client=client)
+        size = {} if method == "trees" else {"core_size": min(CORE_SIZE, graph.n_nodes)}
+        return make(graph, **size, random_seed=random_seed, client=client)
     is_right_type = isinstance(basis, Bases if method == "trees" else Factorization)
     if not (is_right_type and np.array_equal(basis.nodes, graph.nodes)):
         raise InputError(f"For method={method!r}, basis= must be {make.__name__} of this graph.")
