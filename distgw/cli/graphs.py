@@ -6,7 +6,8 @@ import typer
 from typer import Argument, Option
 
 import distgw as dg
-from distgw.cli.command import command
+from distgw.cli.command import command, given
+from distgw.core.errors import InputError
 
 app = typer.Typer()
 
@@ -15,7 +16,8 @@ StorePath = Annotated[str, Argument(metavar="STORE", help="A stored graph or res
 
 @command(app, "import", stores=True)
 def import_(
-    sources: Annotated[list[str], Argument(help="Paths, URLs or globs.")],
+    sources: Annotated[list[str], Argument(help="Paths, URLs or globs, or dataset:NAME.")],
+    format: Annotated[str | None, Option(help="The format, if the file does not show it.")] = None,
     weight: Annotated[
         str | None, Option(help="The weight column's name or position from 0, or 'false'.")
     ] = None,
@@ -24,19 +26,26 @@ def import_(
     columns: Annotated[str | None, Option(help="The two node columns, as 'a,b' or '0,1'.")] = None,
     encoding: Annotated[str | None, Option(help="The text encoding, if not UTF-8.")] = None,
     decimal: Annotated[str | None, Option(help="The weights' decimal mark.")] = None,
+    mirror: Annotated[str | None, Option(help="A folder or address that has the dataset.")] = None,
     **placement: Any,
 ) -> Any:
-    """Read a graph from files."""
-    return dg.read_graph(
-        sources,
+    """Read a graph from files, or fetch a public one."""
+    options = given(
+        format=format,
         weight=weight and {"false": False, "true": True}.get(weight.lower(), column(weight)),
         merge=merge,
         header=header,
         columns=[column(name) for name in columns.split(",")] if columns else None,
         encoding=encoding,
         decimal=decimal,
-        **placement,
     )
+    if not sources[0].startswith("dataset:"):
+        if mirror:
+            raise InputError("--mirror is only for dataset:NAME.")
+        return dg.read_graph(sources, **options, **placement)
+    if options or len(sources) > 1:
+        raise InputError("A dataset is read as it is published. Name it alone, without options.")
+    return dg.datasets.load(sources[0].removeprefix("dataset:"), mirror=mirror, **placement)
 
 
 @command(app)
@@ -49,10 +58,11 @@ def info(store: StorePath) -> Any:
 def export(
     store: StorePath,
     file: Annotated[str, Argument(help="The file to write. Its ending names the format.")],
+    graph: Annotated[str | None, Option(help="For GraphML, the graph to carry a result.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Write a store's table to a file."""
-    dg.export(dg.open(store), file, overwrite=overwrite)
+    dg.export(dg.open(store), file, graph=graph, overwrite=overwrite)
 
 
 def column(text: str) -> int | str:

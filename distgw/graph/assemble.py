@@ -54,11 +54,18 @@ def merge_rule(merge: str | None) -> str | None:
 
 
 def assemble(
-    job: Job, source: str, parts: Sequence[Facts], merge: str | None, *, untyped: bool = False
+    job: Job,
+    source: str,
+    parts: Sequence[Facts],
+    merge: str | None,
+    *,
+    untyped: bool = False,
+    numbered: range | None = None,
 ) -> Facts:
     """Build the graph from the round `source`, made of `block_items`; return its summary.
 
-    With `untyped`, text labels become integers if all of them are.
+    With `untyped`, text labels become integers if all of them are. `numbered` gives the nodes of
+    a source that declares them, and whose edges are known to keep to them.
     """
     blocks = [
         Block(source, index, number, size, weighted)
@@ -69,7 +76,7 @@ def assemble(
     ]
     weighted = merge == "sum" or any(block.weighted for block in blocks)
     n_records = sum(block.size for block in blocks)
-    nodes = job.once("nodes", _number_nodes, job.store, blocks, untyped)
+    nodes = job.once("nodes", _number_nodes, job.store, blocks, numbered, untyped)
     groups = _grouped(blocks, _arcs_a_task(n_records))
     dealt = job.run("arcs", _deal, groups, job.store, weighted)
     job.release(source)
@@ -105,8 +112,13 @@ def _grouped(blocks: Sequence[Block], edges_a_group: int) -> list[list[Block]]:
     return list(groups.values())
 
 
-def _number_nodes(store: Store, blocks: Sequence[Block], untyped: bool) -> Part:
-    labels = all_labels((block.read(store, "labels") for block in blocks), untyped)
+def _number_nodes(
+    store: Store, blocks: Sequence[Block], numbered: range | None, untyped: bool
+) -> Part:
+    if numbered is None:
+        labels = all_labels((block.read(store, "labels") for block in blocks), untyped)
+    else:
+        labels = np.arange(numbered.start, numbered.stop)
     if len(labels) == 0:
         raise InputError("The graph has no nodes.")
     if len(labels) > MOST_NODES:
@@ -170,6 +182,8 @@ def _sort_rows(
     rows, conflict = sorting.merge_repeats(arcs, weights, first, stop - first, rule)
     if conflict >= 0:
         raise _conflict(store, arcs[conflict], weights[arcs == arcs[conflict]])
+    if np.isinf(rows.weights).any():
+        raise InputError("Repeats of an edge add up to more than a float holds. Scale the weights.")
     return {
         "offsets": rows.offsets,
         "neighbors": rows.neighbors,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from numbers import Integral
 from typing import NamedTuple, TypeAlias
 
 from distgw.core.errors import InputError
@@ -18,6 +19,7 @@ _SUFFIX = r"(node|vertex)?(id|name|label)?"
 _FIRST = re.compile(rf"(node|id)?({_SOURCES}){_SUFFIX}|({_THINGS})(id)?[1a](id)?")
 _SECOND = re.compile(rf"(node|id)?({_TARGETS}){_SUFFIX}|({_THINGS})(id)?[2b](id)?")
 _NODE = re.compile(rf"(node|vertex|seed|member)s?{_SUFFIX}|ids?")
+_CLASS = re.compile(r"(community|cluster|class|group|(seed)?set|label|truth|gt|part)(id)?")
 _WEIGHT = re.compile(r"(edge)?weights?")
 
 
@@ -33,9 +35,24 @@ def named_ends(names: Sequence[str]) -> tuple[int, int] | None:
     return None if source is None or target is None else (source, target)
 
 
+def names_direction(names: Sequence[str]) -> bool:
+    """Whether the names are such as "from" and "to", which unlike "v1" and "v2" are no labels."""
+    return any(re.match(rf"(node|id)?({_SOURCES})", _plain(name)) for name in names)
+
+
 def names_nodes(name: str) -> bool:
     """Whether this is a usual name for a column of node labels."""
     return _NODE.fullmatch(_plain(name)) is not None
+
+
+def names_classes(name: str) -> bool:
+    """Whether this is a usual name for the column that says which set a node is in."""
+    return _CLASS.fullmatch(_plain(name)) is not None
+
+
+def describes_nodes(names: Sequence[str]) -> bool:
+    """Whether these names, such as "Id" and "Label", head a table of nodes and not of edges."""
+    return len(names) > 1 and names_nodes(names[0]) and names_classes(names[1])
 
 
 def choose_columns(
@@ -52,8 +69,15 @@ def choose_columns(
         if isinstance(columns, str) or len(columns) != 2:
             raise InputError(f"columns must name the two node columns, not {columns!r}.")
         source, target = (find_column(column, names, width, where) for column in columns)
+        if source == target:
+            raise InputError(f"columns must name two different columns, not {columns!r}.")
     elif names and (ends := named_ends(names)):
         source, target = ends
+    elif names and describes_nodes(names):
+        raise InputError(
+            f"{where} has the columns {names[0]!r} and {names[1]!r}, so it describes nodes. Read "
+            "it with read_node_table or, if these are the ends of edges, pass columns=(0, 1)."
+        )
     elif len(usable) >= 2:
         source, target = usable[:2]
     else:
@@ -77,14 +101,26 @@ def choose_columns(
     return EdgeColumns(source, target, chosen)
 
 
+def choose_attribute(names: Sequence[str], weight: WeightOption, where: str) -> str | None:
+    """The edge attribute that holds the weights, if any."""
+    named = _matching(_WEIGHT, names)
+    if weight is False or (weight is None and named is None):
+        return None
+    if isinstance(weight, str) and names:
+        return names[find_column(weight, names, len(names), where)]
+    if weight is None or (weight is True and (named is not None or len(names) == 1)):
+        return names[named or 0]
+    raise InputError(f"{where} has the edge attributes {names}. weight={weight!r} names none.")
+
+
 def find_column(column: Column, names: Sequence[str] | None, width: int, where: str) -> int:
     """The position of a column that is given by position, or by name in any letter case."""
     if isinstance(column, str):
         for spell in (str, _plain):
             if names and spell(column) in map(spell, names):
                 return [*map(spell, names)].index(spell(column))
-    elif 0 <= column < width:
-        return column
+    elif isinstance(column, Integral) and 0 <= column < width:
+        return int(column)
     known = f"are {', '.join(map(repr, names))}" if names else f"are numbered 0 to {width - 1}"
     raise InputError(f"{where} has no column {column!r}. Its columns {known}.")
 

@@ -8,26 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distgw.core.arrays import Array, batches
+from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.urls import Location
 from distgw.graph import assemble
-from distgw.graph.blocks import (
-    EdgeBlock,
-    block_items,
-    first_bad_weight,
-    integer_block,
-    labelled_block,
-)
+from distgw.graph.blocks import EdgeBlock, block_items, matrix_block, slices, table_block
 from distgw.graph.columns import Column, WeightOption, choose_columns
 from distgw.graph.graph import Graph
+from distgw.graph.interop.libraries import library_of
 from distgw.graph.io.read import read_graph
+from distgw.graph.network import Network, distinct_labels
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
-from distgw.runtime.runner import Threads
+from distgw.runtime.runner import Runner, Threads
 from distgw.storage.store import Facts, Part
-
-EDGES_A_BLOCK = 1 << 21
 
 
 def as_graph(
@@ -40,9 +34,11 @@ def as_graph(
     overwrite: bool = False,
     client: Client = None,
 ) -> Graph:
-    """A graph from a sparse or square matrix, an array or DataFrame of edges, or a path.
+    """A graph from a matrix, a table of edges, another library's graph, or a path.
 
-    Matrices are adjacency matrices, whose nodes are 0 to n - 1. The options are `read_graph`'s.
+    Matrices are adjacency matrices, sparse or square, whose nodes are 0 to n - 1. Tables are
+    arrays, lists, or pandas or Dask DataFrames. Graphs are those of NetworkX, igraph and
+    graph-tool. The options are `read_graph`'s, and `weight` may name an edge attribute.
     """
     options: Facts = {"weight": weight, "merge": merge, "columns": columns}
     if isinstance(source, str | os.PathLike):
@@ -52,13 +48,10 @@ def as_graph(
             return source
         raise InputError("This is a Graph already. Give the options to the call that made it.")
     merge = assemble.merge_rule(merge)
-    block = _as_block(source, weight, columns)
-    if block.weights is not None and (bad := first_bad_weight(block.weights)) is not None:
-        raise InputError(
-            f"Edge {bad} has the weight {block.weights[bad]}, and weights must be finite and not "
-            "negative. Mend it, or drop the weights with weight=False."
-        )
-    return graph_from_block(block, merge, out, overwrite, client)
+    if _is_a(source, "dask.dataframe", "DataFrame"):
+        blocks = _from_dask(source, weight, columns, client)
+        return _from_blocks(blocks, merge, out, overwrite, client, None)
+    return graph_from_block(_as_block(source, weight, columns), merge, out, overwrite, client)
 
 
 def graph_from_block(
@@ -73,38 +66,57 @@ def graph_from_block(
 
     `extras` are further rounds of one part each, such as "truth" or "coordinates".
     """
-    n_edges = len(block.ends) // 2
+    return _from_blocks([block], merge, out, overwrite, client, extras)
 
+
+def _from_blocks(
+    blocks: Sequence[EdgeBlock],
+    merge: str | None,
+    out: Location | None,
+    overwrite: bool,
+    client: Client,
+    extras: Mapping[str, Mapping[str, Array]] | None,
+) -> Graph:
     def steps(job: Job) -> Facts:
         for name, arrays in (extras or {}).items():
             job.once(name, dict, arrays)
-        pieces = [_slice(block, span) for span in batches(max(n_edges, 1), EDGES_A_BLOCK)]
+        pieces = [piece for block in blocks for piece in slices(block)]
         return assemble.assemble(job, "edges", job.run("edges", _keep, pieces), merge)
 
-    plan = {"edges": block, "merge": merge, "extras": extras}
-    footprint = assemble.footprint(n_edges, block.weights is not None)
+    plan = {"edges": blocks, "merge": merge, "extras": extras}
+    n_edges = sum(len(block.ends) // 2 for block in blocks)
+    footprint = assemble.footprint(n_edges, blocks[0].weights is not None)
     # Without a store to write, sending the edges to a cluster and back would gain nothing.
     runner = Threads() if out is None else client
     return run_job(Graph, plan, steps, footprint, out, overwrite, runner)
 
 
 def _as_block(source: Any, weight: WeightOption, columns: Sequence[Column] | None) -> EdgeBlock:
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(source):
-        return _from_matrix(source, weight)
-    if isinstance(source, pd.DataFrame):
-        return _from_table(source, weight, columns)
+    if library := library_of(source):
+        return library.network(source).block(weight, "The graph")
+    if _is_a(source, "scipy.sparse", "sparray") or _is_a(source, "scipy.sparse", "spmatrix"):
+        return matrix_block(source, weight, "The matrix")
     if isinstance(source, np.ndarray) and source.ndim == 2:
         if _is_adjacency(source) and columns is None:
-            import scipy.sparse
-
-            return _from_matrix(scipy.sparse.coo_array(source), weight)
-        return _from_table(pd.DataFrame(source), weight, columns)
+            return matrix_block(source, weight, "The matrix")
+        source = pd.DataFrame(source)
     if isinstance(source, list | tuple) and all(isinstance(row, list | tuple) for row in source):
-        return _from_table(pd.DataFrame(list(source), dtype=object), weight, columns)
-    raise InputError(
-        f"Cannot make a graph from a {type(source).__name__}. Give a sparse or square matrix, an "
-        "array or DataFrame of edges, or the path of a graph file."
-    )
+        source = pd.DataFrame(list(source), dtype=object)
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(
+            f"Cannot make a graph from a {type(source).__name__}. Give a sparse or square matrix, "
+            "a table of edges, a graph of NetworkX, igraph or graph-tool, or the path of a file."
+        )
+    if len(source) > 1 and source.index.equals(source.columns) and source.index.dtype != np.int64:
+        block = matrix_block(source.to_numpy(), weight, "The matrix")
+        weights = {} if block.weights is None else {"weight": block.weights}
+        return Network(distinct_labels(source.index), block.ends, weights, {}).block(None, "")
+    return _from_table(source.iloc[:, _chosen(source, weight, columns)])
+
+
+def _is_a(source: object, module: str, name: str) -> bool:
+    """A library that is not loaded has made no object, and need not be loaded to find that out."""
+    return module in sys.modules and isinstance(source, getattr(sys.modules[module], name))
 
 
 def _is_adjacency(array: Array) -> bool:
@@ -114,44 +126,26 @@ def _is_adjacency(array: Array) -> bool:
     return len(array) not in (2, 3) or (np.array_equal(array, array.T) and not array.trace())
 
 
-def _from_matrix(matrix: Any, weight: WeightOption) -> EdgeBlock:
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind == "c":
-        raise InputError(
-            f"An adjacency matrix must be square and real, not {matrix.shape} of {matrix.dtype}."
-        )
-    entries = matrix.tocsr().tocoo()  # In SciPy, repeated entries of a matrix add up.
-    stored = entries.data != 0
-    values = entries.data[stored].astype(np.float64)
-    unweighted = weight is False or (values == 1).all()
-    ends = np.column_stack([entries.row[stored], entries.col[stored]])
-    return integer_block(ends, None if unweighted else values, np.arange(matrix.shape[0]))
+def _chosen(table: Any, weight: WeightOption, columns: Sequence[Column] | None) -> list[int]:
+    width = len(table.columns)
+    names = None if list(table.columns) == [*range(width)] else [*map(str, table.columns)]
+    chosen = choose_columns(names, width, columns, weight, "The table of edges")
+    return [column for column in chosen if column is not None]
 
 
-def _from_table(
-    table: pd.DataFrame, weight: WeightOption, columns: Sequence[Column] | None
-) -> EdgeBlock:
-    names = None if isinstance(table.columns, pd.RangeIndex) else [*map(str, table.columns)]
-    chosen = choose_columns(names, table.shape[1], columns, weight, "The table of edges")
-    sources, targets = (table.iloc[:, column].to_numpy() for column in chosen[:2])
-    # As objects where the types differ, since NumPy would pass large integers through floats.
-    dtype = sources.dtype if sources.dtype == targets.dtype else np.dtype(object)
-    ends = np.column_stack([sources.astype(dtype), targets.astype(dtype)])
-    if chosen.weight is None:
-        return labelled_block(ends)
-    weights = pd.to_numeric(table.iloc[:, chosen.weight], errors="coerce")
-    return labelled_block(ends, weights.to_numpy(np.float64, na_value=np.nan))
+def _from_table(table: pd.DataFrame) -> EdgeBlock:
+    return table_block([column for _, column in table.items()], "The table of edges")
 
 
-def _slice(block: EdgeBlock, edges: range) -> EdgeBlock:
-    """Some of a block's edges. Only the first slice need name the nodes that have none."""
-    ends = block.ends[2 * edges.start : 2 * edges.stop]
-    weights = None if block.weights is None else block.weights[edges.start : edges.stop]
-    if edges.start == 0:
-        return EdgeBlock(block.labels, ends, weights)
-    if block.labels.dtype == object:
-        codes, used = pd.factorize(ends)
-        return EdgeBlock(block.labels[used], codes, weights)
-    return EdgeBlock(block.labels[:0], ends, weights)
+def _from_dask(
+    table: Any, weight: WeightOption, columns: Sequence[Column] | None, client: Client
+) -> list[EdgeBlock]:
+    """Each partition is coded where it is, and only its integers and distinct labels travel."""
+    import dask
+
+    partitions = table.iloc[:, _chosen(table, weight, columns)].to_delayed()
+    scheduler = None if isinstance(client, Runner) else client
+    return list(dask.compute(*map(dask.delayed(_from_table), partitions), scheduler=scheduler))
 
 
 def _keep(block: EdgeBlock) -> Part:

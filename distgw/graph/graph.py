@@ -5,10 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, frozen, ranges_between
-from distgw.core.errors import StoreError
+from distgw.core.errors import InputError, StoreError
 from distgw.graph.csr import CSR, NO_WEIGHTS, joined, strengths, upper_half
+from distgw.graph.interop import with_graph_tool, with_igraph, with_networkx
 from distgw.graph.labels import NodeResult, NodeSets
+from distgw.graph.signals import aligned
+from distgw.plot import networks
 
 
 class Graph(NodeResult):
@@ -33,6 +37,8 @@ class Graph(NodeResult):
         if not self.n_parts("truth"):
             return None
         offsets, members = (self.store.read("truth", 0, name) for name in ("offsets", "members"))
+        if self.store.url and not _are_rows(offsets, members.astype(np.int32), self.n_nodes):
+            raise StoreError(f"The arrays truth/0 in {self.url} are not sets of its nodes.")
         return NodeSets(self.nodes, Ragged(offsets, members))
 
     @property
@@ -46,10 +52,59 @@ class Graph(NodeResult):
 
     def to_frame(self) -> pd.DataFrame:
         """Each edge once: `source`, `target` and, if the graph has weights, `weight`."""
-        edges = upper_half(self.csr, 0)
-        sources = np.repeat(self.nodes, np.diff(edges.offsets))
-        frame = pd.DataFrame({"source": sources, "target": self.nodes[edges.neighbors]})
-        return frame.assign(weight=edges.weights) if self.weighted else frame
+        return self._frame(*self.edges())
+
+    def partition_frame(self, partition: int) -> pd.DataFrame:
+        """The rows of `to_frame` whose source is in one partition, without loading the others."""
+        return self._frame(*self._edges(self.rows(partition), self.partitions[partition].start))
+
+    def to_dask(self) -> Any:
+        """The table of `to_frame` as a Dask DataFrame, which loads a partition at a time."""
+        import dask.dataframe
+
+        meta = self._frame(np.empty((0, 2), np.int32), np.empty(0) if self.weighted else None)
+        return dask.dataframe.from_map(self.partition_frame, range(len(self.partitions)), meta=meta)
+
+    def to_networkx(self) -> Any:
+        """A `networkx.Graph` whose nodes are the labels, with any weights as `weight`."""
+        return with_networkx.build(self.nodes, *self.edges())
+
+    def to_igraph(self) -> Any:
+        """An `igraph.Graph` in the order of `nodes`, with the attributes `name` and `weight`."""
+        return with_igraph.build(self.nodes, *self.edges())
+
+    def to_graph_tool(self) -> Any:
+        """A `graph_tool.Graph` in the order of `nodes`, with the properties `name` and `weight`."""
+        return with_graph_tool.build(self.nodes, *self.edges())
+
+    def layout(self, *, random_seed: int = 0) -> Array:
+        """A point in the plane for each node: its own `coordinates`, or else graph-tool's SFDP."""
+        points = self.coordinates
+        if points is not None and points.shape[1] == 2:
+            return points
+        return with_graph_tool.sfdp_layout(self.to_graph_tool(), checks.seed(random_seed))
+
+    def plot(self, color: Any = None, *, points: Any = None, ax: Any = None) -> Any:
+        """Draw the graph at `points`, by default its `layout()`, with a signal as the `color`."""
+        points = self.layout() if points is None else aligned(self, points, "points")
+        colors = None if color is None else aligned(self, color, "color")
+        if points.shape[1:] != (2,) or (colors is not None and colors.ndim != 1):
+            raise InputError("Each node needs two coordinates as its point, and one color value.")
+        return networks.network(points, self.edges()[0], colors, ax)
+
+    def edges(self) -> tuple[Array, Array | None]:
+        """The rows of `to_frame` as pairs of positions, and their weights if there are any."""
+        return self._edges(self.csr, 0)
+
+    def _edges(self, rows: CSR, first_node: int) -> tuple[Array, Array | None]:
+        offsets, targets, weights = upper_half(rows.frozen(), first_node)
+        sources = np.arange(first_node, first_node + len(offsets) - 1, dtype=np.int32)
+        ends = np.column_stack([np.repeat(sources, np.diff(offsets)), targets])
+        return ends, weights if self.weighted else None
+
+    def _frame(self, ends: Array, weights: Array | None) -> pd.DataFrame:
+        frame = pd.DataFrame({"source": self.nodes[ends[:, 0]], "target": self.nodes[ends[:, 1]]})
+        return frame if weights is None else frame.assign(weight=weights)
 
     @property
     def csr(self) -> CSR:
@@ -89,11 +144,17 @@ class Graph(NodeResult):
     def _is_sound(self, rows: CSR, n_rows: int) -> bool:
         """Kernels check no bounds, so what comes from outside is checked here."""
         offsets, neighbors, weights = rows
-        return bool(
-            [array.dtype for array in rows] == [np.int64, np.int32, np.float64]
-            and offsets.shape == (n_rows + 1,)
-            and (offsets[0], offsets[-1]) == (0, len(neighbors))
-            and len(weights) == len(neighbors) * self.weighted
-            and (np.diff(offsets) >= 0).all()
-            and neighbors.view(np.uint32).max(initial=0) < self.n_nodes
+        return (
+            _are_rows(offsets, neighbors, self.n_nodes)
+            and len(offsets) == n_rows + 1
+            and (weights.dtype, weights.shape) == (np.float64, (len(neighbors) * self.weighted,))
         )
+
+
+def _are_rows(offsets: Array, nodes: Array, n_nodes: int) -> bool:
+    return bool(
+        (offsets.dtype, offsets.ndim, nodes.dtype, nodes.ndim) == (np.int64, 1, np.int32, 1)
+        and [*offsets[:1], *offsets[-1:]] == [0, len(nodes)]
+        and (np.diff(offsets) >= 0).all()
+        and nodes.view(np.uint32).max(initial=0) < n_nodes
+    )

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distgw.core.arrays import Array, distinct
+from distgw.graph.io.spelling import as_text, whole_numbers
 
 
 def all_labels(label_arrays: Iterable[Array], untyped: bool) -> Array:
@@ -26,13 +27,24 @@ def all_labels(label_arrays: Iterable[Array], untyped: bool) -> Array:
     others.add(signed.merged())
     texts = others.merged()
     if untyped or not has_text:
-        for integer_type in (pa.int64(), pa.uint64()):
-            with contextlib.suppress(pa.ArrowInvalid):
-                integers = _as_text(texts).cast(integer_type)
-                if integers.cast(pa.large_string()).equals(_as_text(texts)):  # Not "007".
-                    return np.sort(integers.to_numpy())
-    ordered = _as_text(texts).take(pc.sort_indices(_as_text(texts)))
+        integers = as_integers(texts)
+        if integers is None and untyped and all(text[-1:].isdigit() for text in texts[:10]):
+            integers = as_integers(whole_numbers(as_text(texts)))
+        if integers is not None:
+            return distinct(integers)
+    ordered = as_text(texts).take(pc.sort_indices(as_text(texts)))
     return np.asarray(ordered.to_numpy(zero_copy_only=False))
+
+
+def as_integers(texts: Array | pa.Array) -> Array | None:
+    """Text as int64 or uint64, if all of it is written just as those would be: not "007"."""
+    texts = as_text(texts)
+    for integer_type in (pa.int64(), pa.uint64()):
+        with contextlib.suppress(pa.ArrowInvalid):
+            integers = texts.cast(integer_type)
+            if integers.cast(pa.large_string()).equals(texts):
+                return np.asarray(integers.to_numpy())
+    return None
 
 
 def positions_of(nodes: pd.Index, labels: Array, ends: Array) -> Array:
@@ -68,16 +80,14 @@ def _merge_integers(pieces: list[Array]) -> Array:
 
 
 def _merge_texts(pieces: list[Array]) -> Array:
-    union = pa.chunked_array(map(_as_text, pieces)).unique()
+    union = pa.chunked_array(map(as_text, pieces), pa.large_string()).unique()
     return np.asarray(union.to_numpy(zero_copy_only=False))
-
-
-def _as_text(labels: Array) -> pa.Array:
-    return pa.array(labels).cast(pa.large_string())
 
 
 def _retyped(labels: Array, nodes: pd.Index) -> Array:
     if labels.dtype == nodes.dtype:
         return labels
-    kind = pa.large_string() if nodes.dtype == object else pa.from_numpy_dtype(nodes.dtype)
-    return np.asarray(_as_text(labels).cast(kind).to_numpy(zero_copy_only=False))
+    texts = as_text(labels)
+    if nodes.dtype == object:
+        return np.asarray(texts.to_numpy(zero_copy_only=False))
+    return np.asarray(whole_numbers(texts).cast(pa.from_numpy_dtype(nodes.dtype)))

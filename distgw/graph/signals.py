@@ -9,7 +9,6 @@ import pandas as pd
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError, name_some
-from distgw.graph.io.tables import read_node_table
 from distgw.graph.labels import NodeResult
 
 
@@ -19,13 +18,16 @@ def aligned(graph: NodeResult, signal: Any, what: str = "signal") -> Array:
     A Series, DataFrame, dictionary or file is aligned by label, and must name each node once.
     """
     if isinstance(signal, str | os.PathLike):
+        from distgw.graph.io.tables import read_node_table
+
         signal = read_node_table(graph, signal).squeeze("columns")
     if isinstance(signal, Mapping):
         signal = pd.Series(signal)
     if isinstance(signal, pd.Series | pd.DataFrame):
         signal = signal.iloc[_rows_by_node(graph, signal.index, what)]
-        signal = signal.to_numpy(na_value=np.nan)
     try:
+        if isinstance(signal, pd.Series | pd.DataFrame):
+            signal = signal.to_numpy(np.float64, na_value=np.nan)
         values = np.asarray(signal).astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"The {what} must hold numbers: {error}") from None

@@ -1,6 +1,6 @@
 """Text files that speak of a graph's nodes. Knowing the labels settles how they are laid out."""
 
-import re
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,22 @@ from distgw.core.errors import InputError
 from distgw.core.urls import Location, absolute
 from distgw.graph.columns import names_nodes
 from distgw.graph.io import layout
-from distgw.graph.io.files import File, encoding_of, find_files, text_blocks
-from distgw.graph.io.layout import Row, is_number
-from distgw.graph.io.rows import LineError, rows_of
+from distgw.graph.io.content import encoding_of, text_blocks
+from distgw.graph.io.files import File, find_files
+from distgw.graph.io.headers import (
+    MOST_TITLE_ROWS,
+    Row,
+    heads_numbers,
+    is_number,
+    recurs,
+    usual_width,
+)
+from distgw.graph.io.rows import LineError, Syntax, rows_of
 from distgw.graph.io.spelling import in_label_type
 from distgw.graph.labels import NodeResult
+
+NAMED_ROWS = ["set"]
+"""The header that is implied where each row starts with its set's name, as SNAP's circles do."""
 
 
 class Cells(NamedTuple):
@@ -59,22 +70,24 @@ def read_cells(
     """A file's cells, which are `only_labels`, or else a label and its values on each row."""
     encoding = encoding_of(file, encoding)
     text = layout.opening(file, encoding)
-    separator = _find_separator(graph, text, only_labels)
-    rows, lines = layout.first_rows(text, separator)
+    syntax = _find_syntax(graph, text, only_labels)
+    rows, lines = layout.first_rows(text, syntax)
+    if not rows:
+        raise InputError(f"{file.name} is empty.")
     n_above, names = (0, None) if header is False else _read_top(graph, rows, only_labels)
-    if header and rows and names is None:
+    if header and names is None:
         n_above, names = n_above + 1, rows[min(n_above, len(rows) - 1)]
     if n_above >= len(rows):
         raise InputError(f"{file.name} holds no rows of data.")
     if names is None and header is None and not only_labels:
-        width = layout.usual_width(rows)
-        names = layout.commented_header(text, lines[0], separator, width, _is_header)
+        width = usual_width(rows)
+        names = layout.commented_header(text, lines[0], syntax, width, _is_header)
     texts, widths, row_lines = [], [], []
     try:
-        for block in rows_of(file, text_blocks(file, encoding), separator):
+        for block in rows_of(file, text_blocks(file, encoding), syntax):
             block.keep(block.lines >= lines[n_above])
             if len(block):
-                texts.append(block.texts(np.arange(block.firsts[0], block.fields.offsets[-1])))
+                texts.append(block.texts(block.all_fields()))
                 widths.append(block.widths)
                 row_lines.append(block.lines)
     except LineError as error:
@@ -88,60 +101,59 @@ def are_labels(graph: NodeResult, texts: pa.Array | Row) -> Array:
     return np.asarray(graph.index.get_indexer(pd.Index(labels, dtype=labels.dtype)) >= 0)
 
 
-def _find_separator(graph: NodeResult, text: bytes, only_labels: bool) -> str:
-    """The separator under which most of what should be labels are; failing that, the likeliest."""
+def _find_syntax(graph: NodeResult, text: bytes, only_labels: bool) -> Syntax:
+    """The likeliest syntax, unless under another far more of what should be labels are."""
 
-    def share_known(separator: str) -> float:
-        rows, _ = layout.first_rows(text[: layout.SAMPLE_BYTES], separator)
+    def merit(syntax: Syntax) -> float:
+        rows, _ = layout.first_rows(text[: layout.SAMPLE_BYTES], syntax)
         cells = [cell for row in rows for cell in (row if only_labels else row[:1]) if cell]
-        return float(are_labels(graph, cells).mean()) if cells else 0
+        share = float(are_labels(graph, cells).mean()) if cells else 0
+        return share + 0.3 * (syntax == likeliest)
 
-    likeliest = layout.find_separator(text)
-    best = max([likeliest, *layout.SEPARATORS], key=share_known)
-    return (
-        best
-        if share_known(best) > 0.5 + share_known(likeliest) / 4 > share_known(likeliest)
-        else likeliest
-    )
+    likeliest = layout.find_syntax(text)
+    return max([likeliest, *(layout.with_margin(text, s) for s in layout.SEPARATORS)], key=merit)
 
 
 def _read_top(graph: NodeResult, rows: list[Row], only_labels: bool) -> tuple[int, Row | None]:
     """How many rows stand above the data, and the last of them if it names the columns."""
-    numbered, n_above = graph.nodes.dtype != object, 0
-    for index, row in enumerate(rows[: layout.MOST_TITLE_ROWS]):
-        known = are_labels(graph, row)
-        if known[0] or is_number(row[0]):
-            break
-        if _is_header(row) and not (only_labels and not row[0]):
+    top = list(takewhile(lambda row: not _starts_data(graph, row), rows[:MOST_TITLE_ROWS]))
+    for index, row in enumerate(top):
+        if _is_header(row):
             return index + 1, row
-        has_numbers = any(map(is_number, row))
-        # Among text labels, an unknown word may be a label with a slip in it, which must be told.
-        is_title = len(row) == 1 and " " in row[0] and not only_labels
-        if numbered:
-            is_data = (only_labels and not row[0]) or (index > 0 and has_numbers and not row[0])
-        else:
-            is_data = only_labels or (
-                len(row) > 1 and (has_numbers or layout.recurs(row, rows[index + 1 :]))
-            )
-        if is_data and not is_title:
-            if only_labels and not known.any():
-                continue
-            break
-        n_above = index + 1
-        if len(row) > 1 and len(row) >= layout.usual_width(rows) and not only_labels:
-            below = rows[index + 1 : index + 2]
-            if not below or not (_is_header(below[0]) or _is_words(graph, below[0], rows)):
-                return n_above, row
-    return n_above, None
+    if len(top) == len(rows[:MOST_TITLE_ROWS]):  # No row starts with a label.
+        has_header = heads_numbers(rows[0], rows[1:])
+        if only_labels and graph.nodes.dtype != object and any(map(is_number, rows[-1] + rows[0])):
+            return has_header, NAMED_ROWS
+        return has_header, rows[0] if has_header else None
+    # What is left may be data with a slip in its label, which must be told and not passed over.
+    words = list(takewhile(lambda row: _is_words(graph, row, rows[len(top) :], only_labels), top))
+    if words and not only_labels and len(words[-1]) >= usual_width(rows[len(words) :] or rows) - 1:
+        is_title = len(words[-1]) == 1 < usual_width(rows)
+        return len(words), None if is_title else words[-1]
+    return len(words), None
 
 
-def _is_words(graph: NodeResult, row: Row, rows: list[Row]) -> bool:
-    """Whether a row is a likelier header than the one above: all words, and above numbers."""
-    return not are_labels(graph, row).any() and layout.heads_numbers(
-        row, rows[rows.index(row) + 1 :]
-    )
+def _starts_data(graph: NodeResult, row: Row) -> bool:
+    return is_number(row[0]) or bool(are_labels(graph, row[:1])[0])
 
 
 def _is_header(row: Row) -> bool:
     """Whether a row names the node column, or leaves it unnamed as pandas does its index."""
-    return not row[0] or any(names_nodes(re.sub(r"\d+$", "", cell)) for cell in row)
+    if not row[0]:
+        return row[1:] == [*map(str, range(len(row) - 1))] or not any(map(is_number, row))
+    return (
+        names_nodes(row[0])
+        or (any(map(names_nodes, row)) and all(" " not in c for c in row))
+        or all(names_nodes(cell.rstrip("0123456789")) for cell in row)
+    )
+
+
+def _is_words(graph: NodeResult, row: Row, below: list[Row], only_labels: bool) -> bool:
+    """Whether a row that starts with no label is surely a title or a header."""
+    if graph.nodes.dtype != object:
+        return not any(character.isdigit() for character in row[0][:2]) and bool(row[0])
+    if only_labels:
+        return False
+    if len(row) != usual_width(below or [row]):
+        return True
+    return heads_numbers(row, below) or not (any(map(is_number, row)) or recurs(row, below))

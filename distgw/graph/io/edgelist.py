@@ -5,34 +5,34 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from distgw.core.arrays import batches
+from distgw.core.arrays import Array
 from distgw.core.errors import InputError
-from distgw.graph.blocks import EdgeBlock, block_items, first_bad_weight, integer_block, text_block
-from distgw.graph.columns import Column, EdgeColumns, WeightOption, choose_columns, named_ends
-from distgw.graph.io.files import BLOCK_BYTES, File, text_between, text_blocks
-from distgw.graph.io.layout import SEPARATORS, Layout, decimal_mark, find_layout
+from distgw.graph.blocks import (
+    BAD_WEIGHT,
+    EdgeBlock,
+    bad_weights,
+    block_items,
+    integer_block,
+    text_block,
+)
+from distgw.graph.columns import EdgeColumns
+from distgw.graph.io.content import byte_ranges, text_between, text_blocks
+from distgw.graph.io.dialects import (
+    EdgeList,
+    Options,
+    inspect_edge_list,
+    inspect_matrix,
+    with_weight_column,
+)
+from distgw.graph.io.files import File
+from distgw.graph.io.layout import SEPARATORS
 from distgw.graph.io.rows import UNCLOSED_QUOTE, LineError, Rows, as_numbers, rows_of
+from distgw.graph.io.spelling import unescaped
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts
-
-
-class TextOptions(NamedTuple):
-    weight: WeightOption
-    header: bool | None
-    columns: Sequence[Column] | None
-    encoding: str | None
-    decimal: str | None
-
-
-class EdgeList(NamedTuple):
-    """A file, and how to read it."""
-
-    file: File
-    layout: Layout
-    columns: EdgeColumns
-    decimal: str
 
 
 class Span(NamedTuple):
@@ -42,17 +42,27 @@ class Span(NamedTuple):
     byte_range: range | None
 
 
-def parse_edge_lists(
-    job: Job, files: Sequence[File], options: TextOptions
-) -> tuple[str, list[Facts], Facts]:
-    """Parse the files into a round of edge blocks. Returns its name, its facts and a summary."""
-    edge_lists = job.runner.call(_inspect_all, files, options)
-    name, spans = "edges", [span for edge_list in edge_lists for span in _spans(edge_list)]
+class Parsed(NamedTuple):
+    round_name: str
+    parts: list[Facts]
+    numbered: range | None
+    """The nodes, if the file declares them."""
+    summary: Facts
+
+
+def parse_edge_lists(job: Job, files: Sequence[File], options: Options, is_matrix: bool) -> Parsed:
+    """Parse the files into a round of edge blocks."""
+    edge_lists = job.runner.call(_inspect_all, files, options, is_matrix)
+    name = "edges"
+    spans = [
+        Span(each, piece)
+        for each in edge_lists
+        for piece in byte_ranges(each.file, each.layout.encoding)
+    ]
     parts = job.run(name, _parse, spans)
-    if any(facts["fault"] and facts["fault"][1] == UNCLOSED_QUOTE for facts in parts):
-        # A quoted field runs across the end of a span, so the files cannot be read in pieces.
+    if any(map(_is_badly_cut, spans, parts)):
         job.release(name)
-        name, spans = "quoted-edges", [Span(edge_list, None) for edge_list in edge_lists]
+        name, spans = "uncut-edges", [Span(edge_list, None) for edge_list in edge_lists]
         parts = job.run(name, _parse, spans)
 
     lines_before: Counter[File] = Counter()
@@ -61,11 +71,30 @@ def parse_edge_lists(
             raise LineError(*facts["fault"]).within(edge_list.file, lines_before[edge_list.file])
         lines_before[edge_list.file] += facts["n_lines"]
     n_records = sum(sum(facts["sizes"]) for facts in parts)
-    return name, parts, _summary(edge_lists[0], lines_before.total(), n_records)
+    first = edge_lists[0]
+    if first.declared and first.declared[1] != n_records:
+        raise InputError(
+            f"{first.file.name} declares {first.declared[1]:,} entries and holds {n_records:,}. "
+            "If it is cut short, fetch it again."
+        )
+    if first.attribute not in (None, "weight") and not any(any(f["weighted"]) for f in parts):
+        raise InputError(f"No edge of {first.file.name} has a {first.attribute!r} other than 1.")
+    numbered = first.declared and range(1, first.declared[0] + 1)
+    return Parsed(name, parts, numbered, _summary(first, lines_before.total(), n_records))
 
 
-def _inspect_all(files: Sequence[File], options: TextOptions) -> list[EdgeList]:
-    edge_lists = [found for file in files if (found := _inspect(file, options))]
+def _is_badly_cut(span: Span, facts: Facts) -> bool:
+    """Whether a span ends within a quoted field, or within what stands above the data."""
+    if span.byte_range is None:
+        return False
+    if facts["fault"]:
+        return bool(facts["fault"][1] == UNCLOSED_QUOTE)
+    return span.byte_range.start == 0 and facts["n_lines"] < span.edge_list.layout.first_line
+
+
+def _inspect_all(files: Sequence[File], options: Options, is_matrix: bool) -> list[EdgeList]:
+    inspect = inspect_matrix if is_matrix else inspect_edge_list
+    edge_lists = [found for file in files if (found := inspect(file, options))]
     if not edge_lists:
         raise InputError(f"{files[0].name} holds no edges.")
     by_weighting = {each.columns.weight is not None: each.file.name for each in edge_lists}
@@ -77,44 +106,25 @@ def _inspect_all(files: Sequence[File], options: TextOptions) -> list[EdgeList]:
     return edge_lists
 
 
-def _inspect(file: File, options: TextOptions) -> EdgeList | None:
-    layout = find_layout(file, options.encoding, options.header, named_ends)
-    if not layout.sample:
-        return None
-    # With too few columns, parsing tells the user at which line a node is missing.
-    width = layout.width if layout.names else max(layout.width, 2)
-    columns = choose_columns(layout.names, width, options.columns, options.weight, file.name)
-    column = columns.weight
-    weights = [row[column] for row in layout.sample if column is not None and column < len(row)]
-    decimal = decimal_mark(file, weights, options.decimal)
-    ignores_extras = options.weight is not None or options.columns is not None
-    widest = np.iinfo(np.int32).max if ignores_extras and not layout.names else width
-    return EdgeList(file, layout._replace(sample=[], width=widest), columns, decimal)
-
-
-def _spans(edge_list: EdgeList) -> list[Span]:
-    file, layout = edge_list.file, edge_list.layout
-    if file.compression or file.size <= BLOCK_BYTES or not layout.encoding.startswith("utf-8"):
-        return [Span(edge_list, None)]
-    return [Span(edge_list, byte_range) for byte_range in batches(file.size, BLOCK_BYTES)]
-
-
 def _parse(span: Span) -> Iterator[tuple[str, Any]]:
     """A span's edge blocks. A fault is a fact, since only the driver can tell its line."""
-    (file, layout, _, _), byte_range = span
+    edge_list, byte_range = span
+    file, layout = edge_list.file, edge_list.layout
     if byte_range is None:
         texts: Any = text_blocks(file, layout.encoding)
     else:
         texts = [text_between(file, byte_range.start, byte_range.stop)]
+    if key := edge_list.attribute:
+        texts = (with_weight_column(text, key) for text in texts)
     first_line = 0 if byte_range and byte_range.start else layout.first_line
     ending: Facts = {"n_lines": 0, "fault": None}
 
     def blocks() -> Iterator[EdgeBlock]:
         try:
-            for rows in rows_of(file, texts, layout.separator):
+            for rows in rows_of(file, texts, layout.syntax):
                 rows.keep(slice(np.searchsorted(rows.lines, first_line), None))
                 ending["n_lines"] = rows.end_line
-                yield _edge_block(rows, span.edge_list)
+                yield _edge_block(rows, edge_list)
         except LineError as error:
             ending["fault"] = [error.line, error.problem]
 
@@ -123,37 +133,46 @@ def _parse(span: Span) -> Iterator[tuple[str, Any]]:
 
 
 def _edge_block(rows: Rows, edge_list: EdgeList) -> EdgeBlock:
-    _, layout, columns, decimal = edge_list
+    layout, columns = edge_list.layout, edge_list.columns
     rows.refuse(
         rows.widths > layout.width,
         f"there are more fields than the {layout.width} that the file starts with. Quote labels "
         "that hold the separator, or say what a third column is with weight=2 or weight=False.",
     )
     ends = rows.select(columns[:2], "a node")
-    integers = rows.integers(ends)
-    if integers is None and layout.names:
+    if edge_list.declared:
+        return integer_block(
+            rows.nodes_up_to(edge_list.declared[0], ends), _weights(rows, edge_list)
+        )
+    integers = None if edge_list.bipartite else rows.integers(ends)
+    if integers is not None:
+        return integer_block(integers, _weights(rows, edge_list))
+    if layout.names:
         _drop_repeated_headers(rows, layout.names, columns)
         ends = rows.select(columns[:2], "a node")
-    weights = None
-    if columns.weight is not None:
-        weights = as_numbers(rows.texts(rows.select([columns.weight], "the weight")), decimal)
-        if (bad := first_bad_weight(weights)) is not None:
-            rows.refuse(
-                np.arange(len(rows)) == bad,
-                f"a weight must be a finite number that is not negative, written with the decimal "
-                f"mark {decimal!r} (see decimal=). Mend it, or pass weight=False.",
-            )
-    return (
-        text_block(rows.texts(ends), weights)
-        if integers is None
-        else integer_block(integers, weights)
-    )
+    texts = unescaped(rows.texts(ends))
+    if edge_list.bipartite:
+        sides = pa.array(["L", "R"], texts.type).take(np.arange(len(texts)) % 2)
+        texts = pc.binary_join_element_wise(sides, texts, pa.scalar("", texts.type))
+    return text_block(texts, _weights(rows, edge_list))
+
+
+def _weights(rows: Rows, edge_list: EdgeList) -> Array | None:
+    column, decimal = edge_list.columns.weight, edge_list.decimal
+    if column is None:
+        return None
+    weights = as_numbers(rows.texts(rows.select([column], "the weight")), decimal)
+    rows.refuse(bad_weights(weights), f"{BAD_WEIGHT} The decimal mark is {decimal!r} (decimal=).")
+    return None if edge_list.attribute and (weights == 1).all() else weights
 
 
 def _drop_repeated_headers(rows: Rows, names: Sequence[str], columns: EdgeColumns) -> None:
     """Files that were joined end to end keep their headers."""
-    matches = [pc.equal(rows.texts(rows.firsts + column), names[column]) for column in columns[:2]]
-    rows.keep(~np.asarray(pc.and_(*matches)))
+    is_header = np.ones(len(rows), bool)
+    for column in (column for column in columns if column is not None):
+        cells = rows.texts(rows.firsts + np.minimum(column, rows.widths - 1))
+        is_header &= np.asarray(pc.equal(cells, names[column]))
+    rows.keep(~is_header)
 
 
 def _summary(first: EdgeList, n_lines: int, n_records: int) -> Facts:
@@ -163,6 +182,6 @@ def _summary(first: EdgeList, n_lines: int, n_records: int) -> Facts:
         "lines": n_lines,
         "lines_skipped": n_lines - n_records,
         "first_line": first.layout.first_line_read_as,
-        "separator": SEPARATORS[first.layout.separator],
+        "separator": SEPARATORS[first.layout.syntax.separator],
         "columns_ignored": ", ".join(ignored) or None,
     }

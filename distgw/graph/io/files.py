@@ -1,37 +1,22 @@
-"""Finding files, and reading them as blocks of UTF-8."""
+"""Finding files, and opening them."""
 
-import codecs
 import contextlib
-import json
-import lzma
-import re
-import zipfile
-import zlib
-from collections.abc import Generator, Iterator, Sequence
+import io
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import IO, Any, NamedTuple
 
 import fsspec
-import pyarrow as pa
 from fsspec.utils import infer_compression
 from isal import isal_zlib
 
 from distgw.core.digest import digest_json
-from distgw.core.errors import InputError, LimitError
+from distgw.core.errors import DistgwError, InputError
 from distgw.core.urls import redacted
+from distgw.graph.io import archives
 
-BLOCK_BYTES = 8 << 20
-LONGEST_LINE = 64 << 20
-
-_LINE_END = re.compile(rb"\n|\r(?=[^\n])")
-_UNREADABLE: tuple[Any, ...] = (
-    OSError,
-    EOFError,
-    zlib.error,
-    isal_zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-)
+_UNREADABLE: tuple[Any, ...] = (OSError, EOFError, isal_zlib.error)
+_READING_LIBRARIES = ("zlib", "_lzma", "zipfile", "tarfile", "zstd", "zstandard", "aiohttp")
 
 
 class File(NamedTuple):
@@ -39,6 +24,8 @@ class File(NamedTuple):
     size: int
     version: str
     """Changes when the file does, and gives away nothing of its URL."""
+    member: str | None = None
+    """If the file is an archive, what is read of it."""
 
     @property
     def name(self) -> str:
@@ -49,10 +36,15 @@ class File(NamedTuple):
         return infer_compression(self.name)
 
     @property
+    def is_seekable(self) -> bool:
+        """Web servers need not serve ranges of bytes."""
+        return not (self.compression or self.member or is_web(self.url))
+
+    @property
     def suffix(self) -> str:
         """The ending that names the format, in front of any that names a compression."""
-        path = PurePosixPath(self.name.lower())
-        return (path.with_suffix("") if self.compression else path).suffix
+        path = PurePosixPath((self.member or self.name).lower())
+        return PurePosixPath(path.stem if self.compression and not self.member else path).suffix
 
 
 def find_files(patterns: Sequence[str]) -> list[File]:
@@ -76,9 +68,15 @@ def _matches(pattern: str) -> list[File]:
         raise InputError(
             f"No file matches {redacted(pattern)}. On a cluster, the workers look for it."
         )
-    return [
-        File(url, info["size"] or 0, _version(url, info)) for url, info in sorted(found.items())
-    ]
+    return [_file(url, info) for url, info in sorted(found.items())]
+
+
+def _file(url: str, info: dict[str, Any]) -> File:
+    file = File(url, info["size"] or 0, _version(url, info))
+    if not archives.is_archive(file.name):
+        return file
+    with explained(file.name), _stored(file, None) as stream:
+        return file._replace(member=archives.graph_member(stream, file.name))
 
 
 def _version(url: str, info: dict[str, Any]) -> str:
@@ -89,73 +87,48 @@ def _version(url: str, info: dict[str, Any]) -> str:
 @contextlib.contextmanager
 def opened(file: File) -> Iterator[IO[bytes]]:
     """The file's bytes, decompressed."""
+    with explained(file.name), contextlib.ExitStack() as stack:
+        stream = stack.enter_context(_stored(file, None if file.member else file.compression))
+        if file.member:
+            stream = stack.enter_context(archives.member_of(stream, file.name, file.member))
+        try:
+            yield stream
+        except EOFError:
+            raise InputError(
+                f"{file.name} is cut short: it ends in mid-stream, at byte {file.size:,}. "
+                "Fetch it again."
+            ) from None
+
+
+def _stored(file: File, compression: str | None) -> Any:
     system, path = fsspec.url_to_fs(file.url)
-    with explained(file.name), system.open(path, "rb", compression=file.compression) as stream:
-        yield stream
+    if not is_web(file.url):
+        return system.open(path, "rb", compression=compression)
+    if archives.is_archive(file.name):
+        return io.BytesIO(system.cat_file(path))
+    return system.open(path, "rb", compression=compression, block_size=0)
 
 
-def encoding_of(file: File, encoding: str | None) -> str:
-    """The given encoding, else UTF-8 or what the file's byte-order mark says."""
-    with opened(file) as stream, explained(file.name, also=(LookupError,)):
-        return codecs.lookup(encoding or json.detect_encoding(stream.read(4))).name
-
-
-def text_blocks(file: File, encoding: str, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
-    """The whole file in UTF-8, in blocks that end where lines do."""
-    with opened(file) as raw:
-        stream = pa.transcoding_input_stream(pa.PythonFile(raw, "r"), encoding, "utf-8")
-        rest = b""
-        while chunk := stream.read(size):
-            text = rest + chunk
-            cut = (text.rfind(b"\n") + 1) or (text.rfind(b"\r", 0, -1) + 1)
-            rest = text[cut:]
-            check_line_length(file, len(rest))
-            if cut:
-                yield text[:cut]
-        if rest:
-            yield rest
-
-
-def text_between(file: File, start: int, stop: int) -> bytes:
-    """The lines of an uncompressed UTF-8 file that begin from byte `start` to before `stop`."""
-    with opened(file) as stream:
-        start, stop = _line_start(file, stream, start), _line_start(file, stream, stop)
-        stream.seek(start)
-        text = stream.read(stop - start)
-    return text if start else text.removeprefix(codecs.BOM_UTF8)
-
-
-def check_line_length(file: File, length: int) -> None:
-    if length > LONGEST_LINE:
-        raise LimitError(
-            f"{file.name} has a line of over {LONGEST_LINE >> 20} MiB, which is the limit. "
-            "Check that it is a text file, and that every quote in it is closed."
-        )
-
-
-def _line_start(file: File, stream: IO[bytes], place: int) -> int:
-    window = 4096
-    while 0 < place < file.size:
-        stream.seek(place - 1)
-        text = stream.read(window)
-        if end := _LINE_END.search(text):
-            return place - 1 + end.end()
-        if len(text) < window:
-            return file.size
-        check_line_length(file, window)
-        window *= 8
-    return min(place, file.size)
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
 
 
 @contextlib.contextmanager
-def explained(name: str, also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+def explained(
+    name: str, also: tuple[type[Exception], ...] = (), verb: str = "read"
+) -> Iterator[None]:
+    """Turn what goes wrong with a file into errors that name it."""
     try:
         yield
+    except DistgwError:
+        raise
     except UnicodeError as error:
         raise InputError(
             f"Cannot decode {name}: {error}. Name its encoding with encoding=."
         ) from None
-    except EOFError:
-        raise InputError(f"{name} is cut short: it ends in mid-stream. Fetch it again.") from None
-    except _UNREADABLE + also as error:
-        raise InputError(f"Cannot read {name}: {redacted(str(error))}") from None
+    except Exception as error:
+        # By name, since these libraries are loaded only for the files that need them.
+        library = type(error).__module__.partition(".")[0]
+        if not isinstance(error, _UNREADABLE + also) and library not in _READING_LIBRARIES:
+            raise
+        raise InputError(f"Cannot {verb} {name}: {redacted(str(error))}") from None

@@ -1,7 +1,7 @@
 """Graphs from files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from distgw.core import checks
 from distgw.core.errors import InputError
@@ -9,10 +9,12 @@ from distgw.core.urls import Location, absolute
 from distgw.graph import assemble
 from distgw.graph.columns import Column, WeightOption
 from distgw.graph.graph import Graph
-from distgw.graph.io.edgelist import TextOptions, parse_edge_lists
-from distgw.graph.io.files import find_files
+from distgw.graph.io.dialects import Options
+from distgw.graph.io.files import File, find_files
+from distgw.graph.io.formats import FORMATS, build_graph, shared_format
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.job import Job, run_job
+from distgw.runtime.memory import Footprint
 from distgw.runtime.result import open_result
 from distgw.storage.access import is_store
 from distgw.storage.store import Facts
@@ -24,6 +26,7 @@ BYTES_AN_EDGE, COMPRESSED_BYTES_AN_EDGE = 12, 3
 def read_graph(
     source: Location | Sequence[Location],
     *,
+    format: str | None = None,
     weight: WeightOption = None,
     merge: str | None = None,
     header: bool | None = None,
@@ -39,8 +42,10 @@ def read_graph(
     Loops are dropped and repeated edges merged; the graph's `summary` accounts for every line.
 
     Args:
-        weight: The weight column, by name or position from 0, or False for no weights. By
-            default a column named "weight" is used, and an unnamed third column is refused.
+        format: "edges", "parquet", "mtx", "metis", "npz", "mat", "gml", "graphml", "pajek" or
+            "gt". By default the file's first bytes tell, or else its name.
+        weight: The weight column or attribute, by name or position from 0, or False for none. By
+            default one named "weight" is used, and an unnamed third column is refused.
         merge: How to combine repeats that differ in weight: "sum", "mean", "max" or "min".
             Without weights, "sum" counts the repeats.
         header: Whether the first row names the columns. By default this is judged from the file.
@@ -49,29 +54,36 @@ def read_graph(
         decimal: The decimal mark of the weights, "." or ",", where the file leaves it open.
     """
     merge = assemble.merge_rule(merge)
+    if format is not None:
+        checks.choice("format", format, FORMATS)
     if decimal is not None:
         checks.choice("decimal", decimal, (".", ","))
-    options = TextOptions(weight, header, columns, encoding, decimal)
-    locations = [source] if isinstance(source, str | os.PathLike) else list(source)
+    options = Options(weight, header, columns, encoding, decimal)
+    locations: list[Any] = list(source) if isinstance(source, list | tuple | Iterator) else [source]
     if not locations or not all(isinstance(each, str | os.PathLike) for each in locations):
         raise InputError("read_graph takes paths or URLs. For objects in memory, use as_graph.")
     urls = [absolute(location) for location in locations]
     runner = choose_runner(client)
     if len(urls) == 1 and runner.call(is_store, urls[0]):
-        if out is not None or any(option is not None for option in (*options, merge)):
+        if out is not None or any(option is not None for option in (*options, merge, format)):
             raise InputError("The source is a store already. Use it as it is, without options.")
         return open_result(urls[0], _expect_graph, client)
     files = runner.call(find_files, urls)
+    kind = format or runner.call(shared_format, files)
 
     def steps(job: Job) -> Facts:
-        name, parts, lines = parse_edge_lists(job, files, options)
-        return assemble.assemble(job, name, parts, merge, untyped=True) | lines
+        return build_graph(job, files, kind, options, merge)
 
-    n_edges = sum(
-        f.size / (COMPRESSED_BYTES_AN_EDGE if f.compression else BYTES_AN_EDGE) for f in files
+    plan = {"files": [file.version for file in files], "format": kind, "merge": merge}
+    return run_job(
+        Graph, plan | options._asdict(), steps, footprint_of(files), out, overwrite, client
     )
-    plan = {"files": [file.version for file in files], "merge": merge, **options._asdict()}
-    return run_job(Graph, plan, steps, assemble.footprint(n_edges), out, overwrite, client)
+
+
+def footprint_of(files: Sequence[File]) -> Footprint:
+    return assemble.footprint(
+        sum(f.size / (COMPRESSED_BYTES_AN_EDGE if f.compression else BYTES_AN_EDGE) for f in files)
+    )
 
 
 def _expect_graph(kind: str) -> type[Graph]:

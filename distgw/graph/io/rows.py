@@ -1,15 +1,17 @@
 """Rows of text fields, and their values as labels and numbers."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from distgw.core.arrays import Array
+from distgw.core.arrays import Array, offsets_of
 from distgw.core.errors import InputError
-from distgw.graph.io.files import File, check_line_length
+from distgw.graph.io.files import File
+from distgw.graph.io.limits import check_line_length
 from distgw.graph.io.scanning import find_fields, gather_text, parse_integers
 
 
@@ -27,19 +29,28 @@ class LineError(InputError):
 UNCLOSED_QUOTE = "a quote opens here and is never closed."
 
 
+class Syntax(NamedTuple):
+    separator: str
+    margin: int = 0
+    """The empty columns to the left of a table that does not start in a sheet's corner."""
+
+
 class Rows:
     """The rows of a block of text, whose first line is `first_line` of a longer one."""
 
-    def __init__(self, text: bytes, separator: str, first_line: int = 0) -> None:
+    def __init__(self, text: bytes, syntax: Syntax, first_line: int = 0) -> None:
         ended = text if text.endswith((b"\n", b"\r")) or not text else text + b"\n"
         self.text = np.frombuffer(ended, np.uint8).copy()
-        self.fields = find_fields(self.text, ord(separator))
+        self.fields = find_fields(self.text, ord(syntax.separator))
         self.rest = text[self.fields.n_bytes :]
         """What follows the last whole row, if the text ends inside quotes."""
         self.firsts = self.fields.offsets[:-1].astype(np.int64)
-        self.widths = np.diff(self.fields.offsets)
+        self.widths = np.diff(self.fields.offsets).astype(np.int64)
         self.lines = self.fields.lines + np.int64(first_line)
         self.end_line = first_line + self.fields.n_lines
+        for _ in range(syntax.margin):
+            empty = self.fields.starts[self.firsts] == self.fields.stops[self.firsts]
+            self.firsts, self.widths = self.firsts + empty, self.widths - empty
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -51,9 +62,9 @@ class Rows:
             self.lines[which],
         )
 
-    def cells(self, row: int) -> list[str]:
-        """One row's fields, to look at or to show."""
-        span = slice(self.firsts[row], self.firsts[row] + self.widths[row])
+    def cells(self, row: int, most: int = 4096) -> list[str]:
+        """One row's first fields, to look at or to show."""
+        span = slice(self.firsts[row], self.firsts[row] + min(self.widths[row], most))
         bounds = zip(self.fields.starts[span], self.fields.stops[span], strict=True)
         return [self.text[start:stop].tobytes().decode(errors="replace") for start, stop in bounds]
 
@@ -62,6 +73,17 @@ class Rows:
         if faulty.any():
             row = int(faulty.argmax())
             raise LineError(self.lines[row], f"{problem} The row is {str(self.cells(row))[:200]}.")
+
+    def refuse_fields(self, faulty: Array, problem: str) -> None:
+        """Raise for the row of the first of these fields."""
+        if len(faulty):
+            self.refuse(
+                (self.firsts <= faulty[0]) & (faulty[0] < self.firsts + self.widths), problem
+            )
+
+    def all_fields(self) -> Array:
+        offsets = offsets_of(self.widths)
+        return np.repeat(self.firsts - offsets[:-1], self.widths) + np.arange(offsets[-1])
 
     def select(self, columns: Sequence[int], what: str) -> Array:
         """The fields in some columns, row after row. Each row must have `what` they hold."""
@@ -78,6 +100,14 @@ class Rows:
         """The fields as integers, if all are written as plain integers."""
         values, valid = parse_integers(self.text, self.fields, chosen)
         return values if valid else None
+
+    def nodes_up_to(self, n_nodes: int, chosen: Array) -> Array:
+        """The fields as nodes that are numbered from 1."""
+        nodes = self.integers(chosen)
+        nodes = as_numbers(self.texts(chosen)) if nodes is None else nodes
+        valid = (nodes >= 1) & (nodes <= n_nodes) & (nodes == np.floor(nodes))
+        self.refuse_fields(chosen[~valid], f"the nodes are numbered from 1 to {n_nodes:,}.")
+        return nodes.astype(np.int64, copy=False)
 
     def texts(self, chosen: Array) -> pa.Array:
         offsets, data = gather_text(self.text, self.fields, chosen)
@@ -106,13 +136,13 @@ def as_numbers(texts: pa.Array, decimal: str = ".") -> Array:
         return np.asarray(pd.to_numeric(texts.to_pandas(), errors="coerce"), np.float64)
 
 
-def rows_of(file: File, blocks: Iterable[bytes], separator: str) -> Iterator[Rows]:
+def rows_of(file: File, blocks: Iterable[bytes], syntax: Syntax) -> Iterator[Rows]:
     """The rows of consecutive blocks, across which a quoted field may run."""
     rest, line = b"", 0
     for block in blocks:
-        rows = Rows(rest + block, separator, line)
+        rows = Rows(rest + block, syntax, line)
         rest, line = rows.rest, rows.end_line
-        check_line_length(file, len(rest))
+        check_line_length(file.name, len(rest))
         yield rows
     if rest:
         raise LineError(line, UNCLOSED_QUOTE)

@@ -6,20 +6,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from distgw.core.arrays import Array, Ragged, offsets_of
-from distgw.core.errors import InputError
-from distgw.core.urls import Location, absolute
-from distgw.graph.io.files import find_files, text_blocks
-from distgw.graph.io.layout import find_layout
-from distgw.graph.io.rows import LineError, rows_of
+from distgw.core.arrays import Ragged
+from distgw.core.errors import InputError, name_some
+from distgw.core.urls import Location
+from distgw.graph.columns import names_classes, names_nodes
+from distgw.graph.io.cells import Cells, one_file, read_cells
+from distgw.graph.io.formats import format_of
+from distgw.graph.io.spelling import in_label_type
+from distgw.graph.io.tables import read_node_table, table_of
 from distgw.graph.labels import NodeResult, NodeSets
 
 
 def as_seed_sets(graph: NodeResult, source: Any) -> Ragged:
     """Seed sets as positions, from lists of labels or a file with a set on each line."""
     if isinstance(source, str | os.PathLike):
-        seeds = _sets_from_cells(graph, _read_cells(source), "seeds")
+        seeds = _read_seeds(graph, source)
     else:
         seeds = graph.position_sets(source, "seeds")
     lengths = np.diff(seeds.offsets)
@@ -33,49 +36,64 @@ def as_seed_sets(graph: NodeResult, source: Any) -> Ragged:
 def as_communities(graph: NodeResult, source: Any) -> NodeSets:
     """Communities from lists of labels, each node's class, or a file of either kind."""
     if isinstance(source, str | os.PathLike):
-        cells = _read_cells(source)
-        if (np.diff(cells.offsets) != 2).any():
-            return NodeSets(graph.nodes, _sets_from_cells(graph, cells, "members"))
-        source = pd.Series(cells.values[1::2], _typed(graph, cells.values[::2]))
+        return NodeSets(graph.nodes, _read_communities(graph, source))
+    if isinstance(source, pd.DataFrame):
+        table = source.set_index("node") if "node" in source else source
+        source = _class_column(table, "The table")
     if isinstance(source, np.ndarray) and source.shape == (graph.n_nodes,):
         source = pd.Series(source, graph.index)
     if isinstance(source, Mapping | pd.Series):
-        classes = pd.Series(source).dropna()
-        owners, names = pd.factorize(classes, sort=True)
-        members = graph.positions(classes.index, "members")
-        return NodeSets(graph.nodes, Ragged.grouping(owners, members, len(names)))
+        return NodeSets(graph.nodes, _by_class(graph, pd.Series(source), "members"))
     return NodeSets(graph.nodes, graph.position_sets(source, "members"))
 
 
-def _read_cells(location: Location) -> Ragged:
-    """The rows of a text file below any header, as text."""
-    widths, cells = [], []
-    for file in find_files([absolute(location)]):
-        layout = find_layout(file, None, None, lambda row: row[0].casefold() in ("node", "id"))
-        first_line = layout.first_line if layout.names else 0
-        try:
-            for rows in rows_of(file, text_blocks(file, layout.encoding), layout.separator):
-                rows.keep(rows.lines >= first_line)
-                fields = (
-                    np.arange(rows.firsts[0], rows.fields.offsets[-1]) if len(rows) else rows.firsts
-                )
-                widths.append(rows.widths)
-                cells.append(rows.texts(fields).to_numpy(zero_copy_only=False))
-        except LineError as error:
-            raise error.within(file) from None
-    return Ragged(
-        offsets_of(np.concatenate([[], *widths])), np.concatenate([np.empty(0, object), *cells])
-    )
+def _read_seeds(graph: NodeResult, location: Location) -> Ragged:
+    """A set on each line or, below a header such as `community,node`, a seed on each."""
+    cells = read_cells(graph, one_file(location), only_labels=True)
+    names = cells.names or []
+    if any(map(names_classes, names)) and sum(map(names_nodes, names)) == 1:
+        return _by_class(graph, _class_column(table_of(graph, cells), cells.file.name), "seeds")
+    return _by_row(graph, cells, "seeds")
 
 
-def _sets_from_cells(graph: NodeResult, cells: Ragged, what: str) -> Ragged:
-    positions = graph.positions(_typed(graph, cells.values), what)
-    return Ragged.grouping(cells.owners(), positions, cells.n_rows)
+def _read_communities(graph: NodeResult, location: Location) -> Ragged:
+    """A table of classes if it has a header or two columns, and else a community on each line."""
+    file = one_file(location)
+    if format_of(file) != "edges":
+        return _by_class(
+            graph, _class_column(read_node_table(graph, location), file.name), "members"
+        )
+    if ".cmty" not in file.name.rpartition("/")[2]:
+        cells = read_cells(graph, file, only_labels=False)
+        widest = cells.widths.max()
+        is_vector = widest == 1 and len(cells.widths) == graph.n_nodes
+        is_pairs = widest == 2 and (cells.widths == 2).mean() > 0.5
+        if is_vector or is_pairs or 1 < widest <= len(cells.names or []):
+            return _by_class(graph, _class_column(table_of(graph, cells), file.name), "members")
+    return _by_row(graph, read_cells(graph, file, only_labels=True), "members")
 
 
-def _typed(graph: NodeResult, texts: Array) -> Array:
-    """Text in the graph's label type, if all of it can be."""
-    try:
-        return texts.astype(graph.nodes.dtype)
-    except (ValueError, OverflowError):
-        return texts
+def _class_column(table: pd.DataFrame, where: str) -> pd.Series:
+    names = [name for name in table if names_classes(str(name))] or list(table)
+    if len(names) != 1:
+        raise InputError(
+            f"{where} has {len(names)} columns that may hold the classes ({name_some(names)}). "
+            "Choose one with read_node_table(graph, path)[name]."
+        )
+    return table[names[0]]
+
+
+def _by_class(graph: NodeResult, classes: pd.Series, what: str) -> Ragged:
+    classes = classes.dropna()
+    owners, names = pd.factorize(classes, sort=True)
+    return Ragged.grouping(owners, graph.positions(classes.index, what), len(names))
+
+
+def _by_row(graph: NodeResult, cells: Cells, what: str) -> Ragged:
+    owners = np.repeat(np.arange(len(cells.widths)), cells.widths)
+    kept = np.asarray(pc.not_equal(cells.texts, ""))
+    if cells.names and (not cells.names[0] or names_classes(cells.names[0])):
+        kept = kept & (np.arange(len(kept)) != cells.offsets[owners])  # The rows' own names.
+    labels = in_label_type(cells.texts.filter(kept), graph.nodes)
+    positions = graph.positions(labels, f"{what} in {cells.file.name}")
+    return Ragged.grouping(owners[kept], positions, len(cells.widths))

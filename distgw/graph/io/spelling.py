@@ -1,4 +1,4 @@
-"""How labels are spelled in text files."""
+"""How labels are spelled in files."""
 
 import contextlib
 
@@ -7,8 +7,11 @@ import pyarrow.compute as pc
 
 from distgw.core.arrays import Array
 
+ISOLATED = "distgw.isolated"
+"""The key of the Parquet metadata that lists, as JSON, the nodes without an edge."""
+
 _FORMULA = r"'*\s*[=+\-@\t\r]"
-_WHOLE = r"^[-+]?\d+(\.0*)?$|^[-+]?\d\.\d{15,}[eE][-+]\d\d$"
+_WHOLE = r"^-?((0|[1-9]\d*)\.0+|\d\.\d{15,}[eE][-+]\d\d)$"
 """A whole number as pandas and `numpy.savetxt` may write it. Spreadsheets' 1.2E+11 lost digits."""
 
 
@@ -42,6 +45,18 @@ def in_label_type(texts: pa.Array, nodes: Array) -> Array:
             return texts.cast(pa.from_numpy_dtype(nodes.dtype)).to_numpy()
     texts = whole_numbers(texts)
     labels = texts.to_numpy(zero_copy_only=False)
-    integer = pc.match_substring_regex(texts, r"^-?\d{1,20}$").to_numpy(zero_copy_only=False)
+    integer = pc.match_substring_regex(texts, r"^[-+]?\d{1,20}$").to_numpy(zero_copy_only=False)
     labels[integer] = list(map(int, labels[integer]))
     return labels
+
+
+def as_text(values: Array | pa.Array) -> pa.Array:
+    return pa.array(values).cast(pa.large_string())
+
+
+def joined(*parts: pa.Array | str) -> bytes:
+    """Columns of text and the constants between them, row after row."""
+    columns = [pa.scalar(p, pa.large_string()) if isinstance(p, str) else p for p in (*parts, "")]
+    rows = pc.binary_join_element_wise(*columns)
+    whole = pa.LargeListArray.from_arrays([0, len(rows)], rows)
+    return bytes(pc.binary_join(whole, columns[-1])[0].as_buffer())

@@ -1,5 +1,6 @@
 """Tables with a row for each node: signals, classes and coordinates."""
 
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,10 +11,14 @@ import pyarrow.compute as pc
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.urls import Location
+from distgw.graph.blocks import as_labels
 from distgw.graph.columns import Column, find_column, names_nodes
 from distgw.graph.io.cells import Cells, are_labels, one_file, read_cells
-from distgw.graph.io.files import File, explained, opened
-from distgw.graph.io.layout import NUMBER, decimal_mark
+from distgw.graph.io.content import seekable
+from distgw.graph.io.files import File, explained
+from distgw.graph.io.formats import NETWORK_READERS, format_of
+from distgw.graph.io.headers import NUMBER
+from distgw.graph.io.layout import decimal_mark
 from distgw.graph.io.rows import as_numbers
 from distgw.graph.io.spelling import in_label_type, unescaped
 from distgw.graph.labels import NodeResult
@@ -32,6 +37,9 @@ def read_node_table(
 ) -> pd.DataFrame:
     """A text or Parquet table, indexed by labels of the graph's type, in the file's order.
 
+    A GML, GraphML, Pajek or graph-tool file gives the attributes of its nodes. Rows for nodes that
+    the graph lacks are kept, so that `table.loc[graph.nodes]` serves a subgraph.
+
     Columns of numbers are floats and the others text, both with NaN for gaps. A lone column with
     a row for each node is taken to follow `graph.nodes`.
 
@@ -40,7 +48,13 @@ def read_node_table(
             "id", or else the first that holds labels of the graph.
     """
     file = one_file(location)
-    if file.suffix == ".parquet":
+    kind = format_of(file)
+    if kind in NETWORK_READERS:
+        network = NETWORK_READERS[kind](file, encoding)
+        table = pd.DataFrame(dict(network.node_attributes), range(len(network.labels)))
+        labels = pa.array(network.labels).cast(pa.large_string())
+        return table.apply(_floats_if_all).set_axis(_index(graph, file, labels))
+    if kind == "parquet":
         return _from_parquet(graph, file, node)
     cells = read_cells(graph, file, only_labels=False, header=header, encoding=encoding)
     return table_of(graph, cells, node, decimal)
@@ -77,7 +91,7 @@ def table_of(
 
 
 def _from_parquet(graph: NodeResult, file: File, node: Column | None) -> pd.DataFrame:
-    with opened(file) as stream, explained(file.name, also=(pa.ArrowException,)):
+    with seekable(file) as stream, explained(file.name, also=(pa.ArrowException,)):
         table = pd.read_parquet(stream)
         if table.index.name or not isinstance(table.index, pd.RangeIndex) or table.shape[1] == 1:
             table = table.reset_index(names=table.index.name or "node", allow_duplicates=True)
@@ -109,7 +123,20 @@ def _node_column(
 
 def _index(graph: NodeResult, file: File, texts: pa.Array) -> pd.Index:
     labels = in_label_type(texts, graph.nodes)
-    return graph.index[graph.positions(labels, f"nodes of {file.name}")]
+    index = pd.Index(labels, name="node", dtype=labels.dtype)
+    if graph.nodes.dtype != object and index.inferred_type == "integer":
+        index = pd.Index(as_labels(labels), name="node")
+    if (index.dtype == object) != (graph.nodes.dtype == object) or not index.isin(
+        graph.index
+    ).any():
+        graph.positions(index, f"nodes of {file.name}")  # Names those that cannot be nodes.
+    return index
+
+
+def _floats_if_all(values: pd.Series) -> pd.Series:
+    with contextlib.suppress(ValueError):
+        return values.astype(np.float64)
+    return values
 
 
 def _values(cells: Cells, texts: pa.Array, decimal: str | None) -> Array:

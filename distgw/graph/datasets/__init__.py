@@ -1,0 +1,1 @@
+"""Public graphs with true communities."""
