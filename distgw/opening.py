@@ -7,6 +7,7 @@ from distgw.core.errors import StoreError
 from distgw.core.urls import Location
 from distgw.runtime.choose import Client
 from distgw.runtime.result import Result, open_result
+from distgw.runtime.table import Table
 
 
 def open(url: Location, *, client: Client = None) -> Any:
@@ -15,7 +16,7 @@ def open(url: Location, *, client: Client = None) -> Any:
 
 
 def _result_type(kind: str) -> type[Result]:
-    found = getattr(distgw, kind, None)
+    found = Table if kind == Table.__name__ else getattr(distgw, kind, None)
     if not (isinstance(found, type) and issubclass(found, Result)):
         raise StoreError(f"The store holds a {kind}, which this distgw does not know. Upgrade it.")
     return found

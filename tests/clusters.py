@@ -25,7 +25,7 @@ class StoppingThreads(Threads):
                 raise Stop
             yield from super().run(work, store, {index: piece})
             if store.url:
-                self.written.append((work.kind, work.name, index))
+                self.written.append((store.url, work.name, index))
 
 
 def arrays_of(url):

@@ -57,6 +57,12 @@ class Site(contextlib.ExitStack):
         own = ["--nthreads=1", "--no-nanny", "--memory-limit=4GiB", *self._options(host)]
         return self.start("dask", "worker", *own, **options)
 
+    def staff(self, client, n_workers=2):
+        """Have at least so many workers."""
+        for _ in range(n_workers - len(client.nthreads())):
+            self.start_worker()
+        wait_until(lambda: len(client.nthreads()) >= n_workers)
+
     def connect(self):
         return Client(self.address, security=self.security, set_as_default=False, timeout=120)
 
@@ -73,23 +79,22 @@ _write_array = ZarrTree.write_array
 _disarmed = threading.Event()
 
 
-def arm(marker, after, fault):
-    """On a worker: once it has stored so many arrays, strike in the middle of a part.
+def arm(marker, store, after, fault):
+    """On a worker: strike within a part, once so many arrays have been written to `store`.
 
-    The fault is "die" or "hang". Only one worker is struck, and it writes its process id to
-    `marker`.
+    The fault is "die" or "hang". One worker is struck, and it leaves the `marker`.
     """
-    counts = iter(range(10**9))
+    tally = marker.with_suffix(".tally")
     _disarmed.clear()
 
-    def write_array(*arguments):
-        description = _write_array(*arguments)
-        if next(counts) >= after:
-            with contextlib.suppress(FileExistsError):
-                Path(marker).symlink_to(str(os.getpid()))
-                if fault == "die":
-                    os.kill(os.getpid(), signal.SIGKILL)
-                _disarmed.wait()
+    def write_array(tree, *arguments):
+        description = _write_array(tree, *arguments)
+        if tree.name.endswith(str(store)):
+            with tally.open("ab", buffering=0) as stream, contextlib.suppress(FileExistsError):
+                stream.write(b".")
+                if stream.tell() > after:
+                    marker.touch(exist_ok=False)
+                    FAULTS[fault]()
         return description
 
     ZarrTree.write_array = write_array
@@ -98,3 +103,6 @@ def arm(marker, after, fault):
 def disarm():
     ZarrTree.write_array = _write_array
     _disarmed.set()
+
+
+FAULTS = {"die": lambda: os.kill(os.getpid(), signal.SIGKILL), "hang": _disarmed.wait}

@@ -39,9 +39,7 @@ def connection(site):
 @pytest.fixture
 def remote(site, connection):
     """A client with two workers."""
-    for _ in range(2 - len(connection.nthreads())):
-        site.start_worker()
-    wait_until(lambda: len(connection.nthreads()) == 2)
+    site.staff(connection)
     yield connection
     connection.run(disarm)
 
@@ -91,7 +89,7 @@ def test_threads_and_a_cluster_give_equal_arrays(remote, tmp_path):
 
 def test_a_worker_killed_within_a_part_changes_nothing(remote, graph, tmp_path):
     dg.effective_resistance(graph, rtol=0.02, out=tmp_path / "calm")
-    remote.run(arm, tmp_path / "struck", 3, "die")
+    remote.run(arm, tmp_path / "struck", "rough", 3, "die")
     dg.effective_resistance(graph, rtol=0.02, out=tmp_path / "rough", client=remote)
     assert len(remote.nthreads()) == 1
     assert arrays_of(tmp_path / "rough") == arrays_of(tmp_path / "calm")
@@ -119,7 +117,7 @@ def test_an_input_is_shipped_once_and_freed_with_its_handle(remote):
 
 def test_an_interrupt_cancels_tasks_and_a_busy_job_has_a_heartbeat(site, remote, graph, tmp_path):
     def watch():
-        wait_until((tmp_path / "struck").is_symlink)
+        wait_until((tmp_path / "struck").exists)
         beat = read_status(out)["heartbeat"]
         wait_until(lambda: read_status(out)["heartbeat"] > beat)
         names = remote.run_on_scheduler(task_names)
@@ -127,7 +125,7 @@ def test_an_interrupt_cancels_tasks_and_a_busy_job_has_a_heartbeat(site, remote,
         return names
 
     out = str(tmp_path / "out")
-    remote.run(arm, tmp_path / "struck", 0, "hang")
+    remote.run(arm, tmp_path / "struck", out, 0, "hang")
     with ThreadPoolExecutor() as pool, pytest.raises(KeyboardInterrupt):
         seen = pool.submit(watch)
         dg.spanning_trees(graph, out=out, client=remote)

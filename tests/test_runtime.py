@@ -36,8 +36,9 @@ def resistances(graph, out, client=None):
 def undisturbed(graph, tmp_path_factory):
     out, runner = tmp_path_factory.mktemp("undisturbed"), StoppingThreads()
     resistances(graph, out, runner)
-    assert ("Resistances", "edges-1", 0) in runner.written
-    return arrays_of(out), runner.written
+    parts = [part[1:] for part in runner.written]
+    assert ("edges-1", 0) in parts
+    return arrays_of(out), parts
 
 
 def test_a_job_stopped_after_each_part_redoes_none(graph, undisturbed, tmp_path):
@@ -45,7 +46,7 @@ def test_a_job_stopped_after_each_part_redoes_none(graph, undisturbed, tmp_path)
     for part in parts[:-1]:
         with pytest.raises(Stop):
             resistances(graph, tmp_path, runner := StoppingThreads(1))
-        assert runner.written == [part]
+        assert runner.written == [(str(tmp_path), *part)]
         with pytest.raises(StoreError, match="unfinished"):
             dg.open(tmp_path)
     resistances(graph, tmp_path, StoppingThreads(1))

@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import json
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from typer import Argument, Option
@@ -13,6 +13,12 @@ GraphSource = Annotated[str, Argument(metavar="GRAPH", help="A graph store, or a
 RandomSeed = Annotated[int, Option(help="Equal seeds give equal results.")]
 
 Body = Callable[..., Any]
+
+
+class Failure(NamedTuple):
+    """What a command returns to have a value printed, and then to exit with an error."""
+
+    value: Any
 
 
 def command(
@@ -84,6 +90,9 @@ def _show(value: Any, as_json: bool) -> None:
     """Print a result's summary, a table, or a dictionary."""
     if value is None:
         return
+    if isinstance(value, Failure):
+        _show(value.value, as_json)
+        raise typer.Exit(1)
     if hasattr(value, "to_json"):
         table = value.reset_index() if any(value.index.names) else value
         if as_json:

@@ -37,7 +37,7 @@ class Cluster(Runner):
     def __init__(self, client: Client) -> None:
         self.client = client
         self.scratch = dask.config.get("distgw.scratch", None)
-        self._awaited: dict[int, list[Future]] = {}
+        self._awaited: dict[int, set[Future]] = {}
 
     @property
     def connected(self) -> bool:
@@ -45,19 +45,22 @@ class Cluster(Runner):
 
     def run(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> Written:
         with self._awaiting() as futures:
-            futures += self._submit(work, store, pieces)
+            futures.update(self._submit(work, store, pieces))
             self.check_cancelled()
-            for _, outcome in as_completed(futures, self.client.loop, with_results=True):
+            for future, outcome in as_completed(futures, self.client.loop, with_results=True):
+                futures.remove(future)
+                future.release()  # Or Dask would run it again if its worker died.
                 index, part = unwrap(outcome)
                 yield index, part if store.url else store.write(work.name, index, part)
 
     def call(self, function: Callable[..., T], *args: Any) -> T:
         key = f"{function.__name__.strip('_')}-{uuid.uuid4().hex}"
         with self._awaiting() as futures:
-            if not self.client.nthreads():
+            if not self.has_workers():
                 log.warning("Waiting for a worker to join the cluster.")
-            futures.append(self.client.submit(Call(function, args), key=key, priority=10))
-            outcome = futures[0].result()
+            futures.add(future := self.client.submit(Call(function, args), key=key, priority=10))
+            self.check_cancelled()
+            outcome = future.result()
             futures.clear()
         return unwrap(outcome)
 
@@ -67,12 +70,17 @@ class Cluster(Runner):
                 answers = self._broadcast(Call(function, args).aside, workers=[worker])
                 if answers:
                     return unwrap(answers[worker])
-        raise ClusterError("The cluster has no worker just now.")
+        raise ClusterError(
+            "The cluster has no worker just now. Add one, or leave out the scheduler."
+        )
 
-    def everywhere(self, function: Callable[..., Any], *args: Any) -> None:
-        function(*args)
-        with contextlib.suppress(ClusterError), self._explained():
-            self._broadcast(Call(function, args).aside)
+    def everywhere(self, function: Callable[..., T], *args: Any) -> dict[str, T]:
+        with self._explained():
+            return self._broadcast(Call(function, args).aside)
+
+    def has_workers(self) -> bool:
+        with self._explained():
+            return bool(self.client.nthreads())
 
     def cancel(self) -> None:
         super().cancel()
@@ -118,15 +126,15 @@ class Cluster(Runner):
         # A worker may leave at any time.
         return self.client.run(function, workers=workers, on_error="ignore")
 
-    def _cancel(self, futures: list[Future]) -> None:
+    def _cancel(self, futures: set[Future]) -> None:
         if futures and self.connected:
             with contextlib.suppress(OSError):
-                self.client.cancel(futures)
+                self.client.cancel(list(futures))
 
     @contextlib.contextmanager
-    def _awaiting(self) -> Iterator[list[Future]]:
-        """A list for futures, which are cancelled when the wait ends, as on an interrupt."""
-        futures: list[Future] = []
+    def _awaiting(self) -> Iterator[set[Future]]:
+        """A set for futures, which are cancelled when the wait ends, as on an interrupt."""
+        futures: set[Future] = set()
         self._awaited[id(futures)] = futures
         try:
             with self._explained():

@@ -13,13 +13,13 @@ import numpy as np
 from dask.utils import format_bytes
 
 from distgw.core.digest import digest_array, digest_json
-from distgw.core.errors import StoreError
+from distgw.core.errors import ClusterError, StoreError
 from distgw.core.urls import Location, absolute, redacted
 from distgw.runtime import resident
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.memory import Footprint
 from distgw.runtime.result import Result
-from distgw.runtime.runner import Round, Runner
+from distgw.runtime.runner import Projection, Round, Runner
 from distgw.runtime.status import heartbeat, with_progress
 from distgw.storage.access import claim, open_store
 from distgw.storage.memory import MemoryStore
@@ -82,7 +82,10 @@ class Job:
 
     def unload(self, *names: str) -> None:
         """Drop what tasks have `held` of these rounds."""
-        self.runner.everywhere(resident.forget, *(f"{self.store.identity}/{n}" for n in names))
+        owners = [f"{self.store.identity}/{name}" for name in names]
+        resident.forget(*owners)
+        with contextlib.suppress(ClusterError):  # Or it would hide why a job stopped.
+            self.runner.everywhere(resident.forget, *owners)
 
     def _written(self, name: str) -> dict[int, Facts]:
         stored = self.store.facts(name, self.rounds[name])
@@ -109,6 +112,8 @@ def run_job(
     the rounds and returns the summary.
     """
     runner = choose_runner(client)
+    if runner.rehearsing:
+        raise Projection(footprint)
     kind = result_type.__name__
     facts = as_stored({"kind": kind} | _describe(plan))
     if out is None and runner.scratch:

@@ -33,9 +33,13 @@ class Footprint(NamedTuple):
         """The bytes of a process that runs `n_threads` tasks at once."""
         return int(INTERPRETER_BYTES + self.shared + n_threads * self.task)
 
+    def needed(self, in_memory: bool = False) -> int:
+        """The least memory limit under which the job runs."""
+        return int((self.peak() + in_memory * self.stored) / USABLE_SHARE)
+
     def check(self, limit: int, in_memory: bool) -> None:
         """Refuse a job that does not fit in `limit` bytes even with one task at a time."""
-        needed = int((self.peak() + in_memory * self.stored) / USABLE_SHARE)
+        needed = self.needed(in_memory)
         if needed > limit:
             remedy = "Give out= to keep the result on disk, or use" if in_memory else "Use"
             raise LimitError(
@@ -53,7 +57,7 @@ def process_limit() -> int:
     return parse_bytes(dask.config.get("distgw.memory-limit", psutil.virtual_memory().total))
 
 
-class _Gate:
+class Gate:
     """Lets a task start only when its memory is free, however many threads are idle."""
 
     def __init__(self) -> None:
@@ -74,4 +78,4 @@ class _Gate:
                 self._changed.notify_all()
 
 
-gate = _Gate()
+gate = Gate()

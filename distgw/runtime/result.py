@@ -83,7 +83,7 @@ class Result:
 
     def _card(self) -> dict[str, str]:
         shown = {**self.summary, "store": self.url}
-        return {name: _display(value) for name, value in shown.items() if value is not None}
+        return {name: display(value) for name, value in shown.items() if value is not None}
 
 
 def open_result(url: Location, result_type: Callable[[str], type[R]], client: Client) -> R:
@@ -93,7 +93,7 @@ def open_result(url: Location, result_type: Callable[[str], type[R]], client: Cl
     return result_type(header.plan["kind"]).for_user(runner.reach(store), header)
 
 
-def _display(value: object) -> str:
+def display(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
     return f"{value:,}" if type(value) is int else str(value)

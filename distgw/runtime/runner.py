@@ -22,6 +22,13 @@ class Cancelled(DistgwError):
     """The job was stopped on request."""
 
 
+class Projection(Exception):
+    """Ends a rehearsal, with the footprint of the job that would have started."""
+
+    def __init__(self, footprint: Footprint) -> None:
+        self.footprint = footprint
+
+
 @dataclass(frozen=True)
 class Round:
     """The work that makes one round of parts: part i is `function(*shared, pieces[i])`."""
@@ -41,7 +48,7 @@ class Runner(ABC):
     scratch: str | None = None
     """The folder for results that were given no `out=`, if they are not held in memory."""
 
-    cancelled = False
+    cancelled = rehearsing = False
 
     @abstractmethod
     def run(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> Written:
@@ -52,8 +59,8 @@ class Runner(ABC):
         """Call a function where the files are."""
 
     @abstractmethod
-    def everywhere(self, function: Callable[..., Any], *args: Any) -> None:
-        """Call a quick function in every process that runs tasks."""
+    def everywhere(self, function: Callable[..., T], *args: Any) -> dict[str, T]:
+        """Call a quick function in every process that runs tasks, and return each one's answer."""
 
     @abstractmethod
     def reach(self, store: Store) -> Store:
@@ -108,8 +115,8 @@ class Threads(Runner):
     def call(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
 
-    def everywhere(self, function: Callable[..., Any], *args: Any) -> None:
-        function(*args)
+    def everywhere(self, function: Callable[..., T], *args: Any) -> dict[str, T]:
+        return {"this process": function(*args)}
 
     def reach(self, store: Store) -> Store:
         return store

@@ -9,7 +9,7 @@ from distgw.core.digest import digest_json
 from distgw.core.errors import StoreError
 from distgw.core.version import __version__
 from distgw.storage.durable import FORMAT, DurableStore, is_intact, stamped
-from distgw.storage.store import Facts, Header, OccupiedError
+from distgw.storage.store import DamageError, Facts, Header, OccupiedError
 from distgw.storage.tree import ZarrTree
 
 SILENCE_SECONDS = 30
@@ -128,7 +128,7 @@ def _read_root(tree: ZarrTree) -> Facts | None:
             "Upgrade distgw."
         )
     if not (root and is_intact(root) and _is_run(root.get("run"))):
-        raise StoreError(
+        raise DamageError(
             f"The header zarr.json of {tree.name} is damaged. Restore the store from a copy, or "
             "compute it again with overwrite=True."
         )

@@ -1,0 +1,141 @@
+"""Carries out a job: each graph's steps in order, and the graphs side by side."""
+
+import contextlib
+import copy
+import logging
+import threading
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from dask.utils import format_bytes
+
+from distgw.core.errors import ClusterError, DistgwError
+from distgw.core.urls import Location
+from distgw.jobs.jobfile import JobFile, load
+from distgw.jobs.record import SCRATCH, Status, begin, resume, status, write_record
+from distgw.jobs.rehearsal import estimate
+from distgw.jobs.steps import Step
+from distgw.runtime.choose import Client, choose_runner
+from distgw.runtime.memory import Footprint, Gate
+from distgw.runtime.result import Result
+from distgw.runtime.runner import Cancelled, Runner
+from distgw.runtime.status import explain, pulse
+from distgw.storage.store import DamageError, OccupiedError
+
+log = logging.getLogger("distgw.jobs")
+
+
+class JobError(DistgwError):
+    """Some steps of a job failed."""
+
+
+def run(job: Location | JobFile, *, overwrite: bool = False, client: Client = None) -> Status:
+    """Carry out what is left of a job, and wait for it.
+
+    With `overwrite`, stored results whose options or inputs have changed are replaced.
+    """
+    job, runner = load(job), choose_runner(client)
+    _drive(runner, job, overwrite, begun=False)
+    return status(job, client=runner)
+
+
+def submit(job: Location | JobFile, *, overwrite: bool = False, client: Client = None) -> None:
+    """Hand a job to the cluster, and return. It goes on without this process."""
+    from distgw.runtime.cluster import Cluster
+    from distgw.runtime.detached import detach
+
+    job, runner = load(job), choose_runner(client)
+    if not isinstance(runner, Cluster):
+        raise ClusterError(
+            "A job can be submitted only to a cluster. Name a scheduler, or use run."
+        )
+    if begun := runner.has_workers():
+        runner.call_aside(begin, job)
+    detach(runner, f"job-{job.name}-{uuid.uuid4().hex}", _drive, job, overwrite, begun)
+
+
+def _drive(runner: Runner, job: JobFile, overwrite: bool, begun: bool) -> None:
+    if not begun:
+        runner.call(begin, job)
+    _Driver(job, overwrite, runner).run()
+
+
+class _Driver:
+    def __init__(self, job: JobFile, overwrite: bool, runner: Runner) -> None:
+        self.job, self.overwrite, self.runner = job, overwrite, copy.copy(runner)
+        # What steps make on their way is shared between them too, and survives a restart.
+        self.runner.scratch = runner.scratch or f"{job.out}/{SCRATCH}"
+        self.record = runner.call(resume, job.out)
+        self.memory, self.memory_limit = Gate(), runner.memory_limit()
+        self.errors: dict[str, Exception] = {}
+        self.writing = threading.RLock()
+
+    def run(self) -> None:
+        try:
+            with pulse(self.save), ThreadPoolExecutor(self.job.at_once, "distgw-job") as pool:
+                try:
+                    list(pool.map(self.run_graph, self.job.graphs.values()))
+                except BaseException:  # An interrupt reaches only this thread.
+                    self.runner.cancel()
+                    raise
+        finally:
+            ending = "failed" if self.errors else "finished"
+            self.record["state"] = "cancelled" if self.runner.cancelled else ending
+            self.save()
+        self.runner.check_cancelled()
+        for error in self.errors.values():
+            if not isinstance(error, DistgwError):
+                raise error
+        if self.errors:
+            raise JobError("\n".join(f"{key}: {error}" for key, error in self.errors.items()))
+
+    def run_graph(self, steps: list[Step]) -> None:
+        """A step that fails holds back only the steps that need it."""
+        results: dict[str, Result] = {}
+        for step in steps:
+            if self.runner.cancelled or not step.needs <= results.keys():
+                continue
+            try:
+                results[step.name] = self.run_step(step, results)
+            except Cancelled:
+                self.note(step, state="cancelled")
+            except Exception as error:
+                self.errors[step.key] = error
+                self.note(step, state="failed", error=explain(error))
+
+    def run_step(self, step: Step, earlier: dict[str, Result]) -> Result:
+        footprint = estimate(step, self.job.out, earlier, self.runner)
+        memory = footprint and footprint.needed()
+        share = Footprint(task=footprint.shared + footprint.task if footprint else 0)
+        with self.memory.admit(share, self.memory_limit):
+            log.info(
+                "%s%s", step.key, f": about {format_bytes(memory)} of memory" if memory else ""
+            )
+            self.note(step, state="running", memory=memory)
+            start = time.perf_counter()
+            try:
+                result = step.perform(self.job.out, earlier, False, self.runner)
+            except (OccupiedError, DamageError):
+                if not self.overwrite:
+                    raise
+                result = step.perform(self.job.out, earlier, True, self.runner)
+        with self.writing:  # A step that was stored already keeps the time that it took then.
+            timings, made = self.record["timings"], f"{step.key} {result.fingerprint}"
+            seconds = timings.setdefault(made, time.perf_counter() - start)
+        source = result.url if step.ready_graph(self.runner) else None
+        self.note(step, state="finished", seconds=seconds, source=source)
+        return result
+
+    def note(self, step: Step, **facts: Any) -> None:
+        with self.writing:
+            self.record["steps"][step.key].update(facts)
+            self.save()
+
+    def save(self) -> None:
+        # A record that cannot be written must neither stop the job nor hide why it stopped.
+        with self.writing, contextlib.suppress(DistgwError):
+            asked_to_stop = self.runner.call_aside(write_record, self.job.out, self.record)
+            if asked_to_stop and self.record["state"] == "running":
+                self.runner.cancel()

@@ -1,0 +1,143 @@
+"""A job's record in its output folder: how anyone learns how it stands, or asks it to stop."""
+
+import html
+import os
+import time
+from dataclasses import dataclass
+
+import pandas as pd
+
+from distgw.core.errors import StoreError
+from distgw.core.urls import Location, absolute, redacted
+from distgw.core.version import __version__
+from distgw.jobs.jobfile import JobFile, load
+from distgw.jobs.steps import store_of
+from distgw.runtime.choose import Client, choose_runner
+from distgw.storage.access import SILENCE_SECONDS, is_alive, read_status, state_of
+from distgw.storage.durable import stamped
+from distgw.storage.store import Facts
+from distgw.storage.tree import ZarrTree
+
+RECORD, CANCEL, SCRATCH = "_job", "_cancel", "_scratch"
+
+
+@dataclass(frozen=True, repr=False)
+class Status:
+    """A job's state: running, finished, failed, cancelled, or dead if it has fallen silent."""
+
+    url: str
+    summary: Facts
+
+    @property
+    def state(self) -> str:
+        return str(self.summary["state"])
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each step."""
+        frame = pd.DataFrame.from_dict(self.summary["steps"], orient="index").rename_axis("step")
+        return frame.reindex(columns=["call", "state", "progress", "seconds", "error"])
+
+    def __repr__(self) -> str:
+        frame = self.to_frame()
+        errors = [f"{step}: {error}" for step, error in frame.pop("error").dropna().items()]
+        table = frame.reset_index().to_string(index=False, na_rep="", float_format="{:.1f}".format)
+        return "\n".join([self._headline(), table, *errors])
+
+    def _repr_html_(self) -> str:
+        return f"<p>{html.escape(self._headline())}</p>{self.to_frame().to_html(na_rep='')}"
+
+    def _headline(self) -> str:
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(self.summary["heartbeat"]))
+        advice = " Run it again to resume." if self.state in ("dead", "cancelled") else ""
+        return f"{self.url}: {self.state}, last heard from at {when}.{advice}"
+
+
+def status(job: Location | JobFile, *, client: Client = None) -> Status:
+    """How a job stands, given its file or its output folder. A single store serves too."""
+    out = output_of(job)
+    return Status(redacted(out), choose_runner(client).call_aside(_read, out))
+
+
+def cancel(job: Location | JobFile, *, client: Client = None) -> None:
+    """Ask a running job to stop, which it does within seconds. Its finished parts are kept."""
+    choose_runner(client).call_aside(_mark_cancelled, output_of(job))
+
+
+def output_of(job: Location | JobFile) -> str:
+    if isinstance(job, JobFile) or os.fspath(job).endswith(".toml"):
+        return load(job).out
+    return absolute(job)
+
+
+def begin(job: JobFile) -> None:
+    """Record that a job starts, unless a different one is at work in its folder."""
+    tree = ZarrTree(job.out)
+    if tree.document("") is not None:
+        raise StoreError(f"{tree.name} is a single store. Give the job a folder of its own.")
+    last = tree.document(RECORD)
+    if last and is_alive(last) and last["digest"] != job.digest:
+        raise StoreError(
+            f"A different job is writing to {tree.name}. Choose another out, or cancel that job. "
+            f"If it was killed, wait {SILENCE_SECONDS} seconds."
+        )
+    steps = {s.key: {"call": s.call, "options": s.shown, "state": "waiting"} for s in job.steps}
+    timings = last["timings"] if last else {}
+    facts = {"name": job.name, "digest": job.digest, "version": __version__, "state": "running"}
+    tree.delete(CANCEL)
+    tree.write_document(RECORD, stamped(facts | {"steps": steps, "timings": timings}))
+
+
+def read_record(out: str) -> Facts | None:
+    return ZarrTree(out).document(RECORD)
+
+
+def resume(out: str) -> Facts:
+    """The record that `begin` wrote, as another process finds it."""
+    record = read_record(out)
+    if record is None:
+        raise StoreError(
+            f"The workers do not share {redacted(out)}. Use a folder that all of them mount, or an "
+            "object store."
+        )
+    return record | {"state": "running"}
+
+
+def write_record(out: str, record: Facts) -> bool:
+    """Returns whether the job has been asked to stop."""
+    tree = ZarrTree(out)
+    if tree.document(RECORD) is not None:  # Workers that cannot see the folder must not make one.
+        tree.write_document(RECORD, stamped(record))
+    return tree.document(CANCEL) is not None
+
+
+def _read(out: str) -> Facts:
+    record = read_record(out) or _record_of_store(out)
+    state = state_of(record)
+    for key, step in record["steps"].items():
+        if step["state"] == "running":
+            step["state"] = state
+        if step["state"] not in ("waiting", "finished"):
+            step.setdefault("progress", _progress(read_status(store_of(out, key)) or {}))
+    return record | {"state": state}
+
+
+def _record_of_store(url: str) -> Facts:
+    found = read_status(url)
+    if found is None:
+        raise StoreError(
+            f"No job has started at {redacted(url)}. Check the path. A job that was submitted to "
+            "a cluster without workers starts when the first one joins."
+        )
+    step = found | {"call": found.get("kind"), "progress": _progress(found)}
+    return {"state": found["state"], "heartbeat": found["heartbeat"], "steps": {"store": step}}
+
+
+def _progress(found: Facts) -> str:
+    return "{round}: {done} of {parts}".format_map(found) if "round" in found else ""
+
+
+def _mark_cancelled(out: str) -> None:
+    record = read_record(out)
+    if record is None or record["state"] != "running":
+        raise StoreError(f"No job file is running at {redacted(out)}.")
+    ZarrTree(out).write_document(CANCEL, {})
