@@ -47,10 +47,18 @@ def test_epsilon():
 def test_labelled_points(labels, tmp_path):
     points = pd.DataFrame({"x": [0, 1, 10, 11], "y": [0, 0, 5, 5]}, labels)
     generate.knn(points, k=1, out=tmp_path / "graph.zarr")
-    for graph in (dg.open(tmp_path / "graph.zarr"), generate.epsilon(points, radius=2)):
+    points.to_csv(tmp_path / "points.csv", index_label="node")
+    near = [generate.epsilon(source, radius=2) for source in (points, tmp_path / "points.csv")]
+    for graph in (dg.open(tmp_path / "graph.zarr"), *near):
         assert np.array_equal(graph.coordinates, points.loc[graph.nodes])
         edges = graph.to_frame().to_numpy().tolist()
         assert nx.utils.edges_equal(edges, [labels[:2], labels[2:]])
+
+
+def test_a_file_of_points_needs_labels(tmp_path):
+    (tmp_path / "points.csv").write_text("x,y\n0.5,1\n1.5,2\n2.5,7\n")
+    with pytest.raises(dg.DistgwError, match="Put a label"):
+        generate.knn(tmp_path / "points.csv", k=1)
 
 
 @pytest.mark.parametrize(

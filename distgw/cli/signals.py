@@ -1,5 +1,142 @@
 """Commands about wavelets and signals."""
 
+import contextlib
+from types import SimpleNamespace
+from typing import Annotated, Any
+
 import typer
+from typer import Argument, Option
+
+import distgw as dg
+from distgw.cli.command import GraphSource, RandomSeed, command, given
 
 app = typer.Typer()
+
+BasesSource = Annotated[
+    str, Argument(metavar="BASES", help="A store of wavelets or an MMF; or a graph, to build them.")
+]
+Signal = Annotated[str, Option(help="A table of each node's label, then one reading or several.")]
+Method = Annotated[str | None, Option(help="scan, wavelet, max or mean.")]
+Level = Annotated[float | None, Option(help="The chance of a false alarm.")]
+Alternative = Annotated[str | None, Option(help="two-sided, greater or less.")]
+PerNode = Annotated[str | None, Option(help="A number, or a table of one for each node.")]
+TableFile = Annotated[str | None, Option("--out", "-o", help="A .csv or .parquet file to write.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace that file.")]
+
+
+@command(app, stores=True)
+def wavelets(
+    graph: GraphSource,
+    n_trees: int | None = None,
+    tree: Annotated[
+        str, Option(help="uniform, bfs, maximum, agglomerative, or your tree's file or store.")
+    ] = "uniform",
+    random_seed: RandomSeed = 0,
+    **placement: Any,
+) -> Any:
+    """Build wavelet bases on spanning trees, or on random dendrograms."""
+    options = given(n_trees=n_trees, random_seed=random_seed) | placement
+    if tree == "agglomerative":
+        return dg.dendrogram_wavelets(graph, **options)
+    named = tree in ("uniform", "bfs", "maximum")
+    return dg.tree_wavelets(graph, tree=tree if named else _opened(tree), **options)
+
+
+@command(app, stores=True)
+def detect(
+    bases: BasesSource,
+    signal: Signal,
+    method: Method = None,
+    sigma: PerNode = None,
+    baseline: PerNode = None,
+    level: Level = None,
+    alternative: Alternative = None,
+    null: Annotated[str | None, Option(help="gaussian or permutation.")] = None,
+    max_regions: int | None = None,
+    n_draws: Annotated[int | None, Option(help="The size of the simulated null.")] = None,
+    random_seed: RandomSeed = 0,
+    **placement: Any,
+) -> Any:
+    """Test readings for a shifted region. Without -o, print each signal's verdict and nodes."""
+    test = given(method=method, level=level, alternative=alternative, null=null, n_draws=n_draws)
+    noise = given(sigma=_number_or_file(sigma), baseline=_number_or_file(baseline))
+    options = test | noise | given(max_regions=max_regions, random_seed=random_seed)
+    found = dg.detect(_bases(bases), signal, **options, **placement)
+    return found if placement["out"] else found.to_frame()
+
+
+@command(app)
+def power(
+    bases: BasesSource,
+    region: Annotated[str, Option(help="A file with the nodes of a region on each line.")],
+    power: Annotated[float | None, Option(help="The chance of detection to reach.")] = None,
+    level: Level = None,
+    method: Method = None,
+    alternative: Alternative = None,
+    known: Annotated[bool, Option(help="Tell the test the baseline and noise level.")] = False,
+    n_trials: int | None = None,
+    random_seed: RandomSeed = 0,
+) -> Any:
+    """Find how strong a signal on a region must be, to be detected."""
+    test = given(method=method, level=level, alternative=alternative, known=known)
+    trials = given(power=power, n_trials=n_trials, random_seed=random_seed)
+    found = dg.detection_power(_bases(bases), region, **test, **trials)
+    return {"strength": found.strength, "stderr": found.stderr, "bound": found.bound}
+
+
+@command(app)
+def denoise(
+    bases: BasesSource,
+    signal: Signal,
+    sigma: Annotated[float | None, Option(help="The noise's standard deviation.")] = None,
+    threshold: Annotated[float | None, Option(help="In units of sigma.")] = None,
+    method: Annotated[str | None, Option(help="wiener, hard or soft.")] = None,
+    out: TableFile = None,
+    overwrite: Overwrite = False,
+) -> Any:
+    """Remove the noise from readings, and fill their gaps."""
+    options = given(sigma=sigma, threshold=threshold, method=method)
+    return _print_or_export(dg.denoise(_bases(bases), signal, **options), out, overwrite)
+
+
+@command(app)
+def compress(
+    bases: BasesSource,
+    signal: Signal,
+    n_coefficients: Annotated[int | None, Option(help="How many to keep of each signal.")] = None,
+    out: TableFile = None,
+    overwrite: Overwrite = False,
+) -> Any:
+    """Keep the largest coefficients. Print the basis chosen and the error; -o gets the table."""
+    found = dg.compress(_bases(bases), signal, n_coefficients=n_coefficients)
+    if out:
+        dg.export(found, out, overwrite=overwrite)
+    return {"basis": found.which, "n_coefficients": len(found.rows), "error": found.error}
+
+
+def _opened(source: str) -> Any:
+    """Whatever a store holds, or the graph in a file."""
+    from distgw.core.urls import absolute
+    from distgw.runtime.choose import choose_runner
+    from distgw.storage.access import is_store
+
+    stored = choose_runner(None).call(is_store, absolute(source))
+    return dg.open(source) if stored else dg.read_graph(source)
+
+
+def _bases(source: str) -> Any:
+    found = _opened(source)
+    return dg.tree_wavelets(found) if isinstance(found, dg.Graph) else found
+
+
+def _number_or_file(text: str | None) -> float | str | None:
+    with contextlib.suppress(ValueError):
+        return None if text is None else float(text)
+    return text
+
+
+def _print_or_export(values: Any, out: str | None, overwrite: bool) -> Any:
+    table = values.reset_index().rename(columns=str)
+    if out is None:
+        return table
+    return dg.export(SimpleNamespace(to_frame=lambda: table), out, overwrite=overwrite)

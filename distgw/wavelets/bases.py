@@ -1,17 +1,19 @@
 """Sets of Haar bases, as they are stored and loaded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
 import numpy as np
 from dask.utils import format_bytes
 
 from distgw.core.arrays import Array, frozen, offsets_of
-from distgw.core.errors import LimitError, StoreError
+from distgw.core.errors import InputError, LimitError, StoreError
 from distgw.graph.labels import NodeResult
 from distgw.runtime.memory import process_limit
+from distgw.storage.store import Facts
 from distgw.wavelets import haar
 from distgw.wavelets.basis import Basis
+from distgw.wavelets.drawing import draw
 
 
 class Bases(NodeResult):
@@ -31,6 +33,10 @@ class Bases(NodeResult):
 
     def __iter__(self) -> Iterator["HaarBasis"]:
         return iter(self[:])
+
+    def plot(self, signal: Any, *, coordinates: Any = None, ax: Any = None) -> Any:
+        """Draw a signal on the graph's coordinates, or on the given ones."""
+        return draw(self, signal, coordinates, "", ax)
 
     def array(self, name: str, which: int) -> Array:
         """One of a basis's stored arrays."""
@@ -84,6 +90,23 @@ class HaarBasis(Basis):
     def n_levels(self) -> int:
         return len(self._first_rows) - 1
 
+    @property
+    def sizes(self) -> Array:
+        """The number of nodes in each wavelet's support."""
+        splits, sizes = self._splits, np.empty(len(self), np.int64)
+        sizes[splits.row] = splits.end - splits.start
+        return sizes
+
+    @property
+    def octaves(self) -> Array:
+        """Entry k counts the wavelets on more than `2 ** (k - 1)` nodes and at most `2 ** k`."""
+
+        def count() -> Array:
+            splits = haar.list_splits(self.hierarchy.level, self._first_rows)
+            return np.bincount(np.frexp(splits.end - splits.start - 1)[1], minlength=32)
+
+        return self._bases.derived(("octaves", self.which), count)
+
     def analyze(self, signals: Array) -> Array:
         return self._sweep(haar.analyze, signals)
 
@@ -93,18 +116,21 @@ class HaarBasis(Basis):
     def to_scipy(self) -> Any:
         import scipy.sparse
 
-        splits, sizes = self._splits, np.empty(len(self), np.int64)
-        sizes[splits.row] = splits.end - splits.start
-        offsets = offsets_of(sizes)
+        offsets = offsets_of(self.sizes)
         if (needed := 16 * int(offsets[-1])) > process_limit() / 2:
             raise LimitError(
                 f"This basis would take {format_bytes(needed)} as a matrix, and the limit is "
                 f"{format_bytes(process_limit() // 2)}. Use transform and inverse, which need none."
             )
         nodes, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
-        haar.fill_rows(self.hierarchy.order, splits, offsets, nodes, values)
+        haar.fill_rows(self.hierarchy.order, self._splits, offsets, nodes, values)
         offsets = offsets.astype(np.int32 if len(nodes) < 2**31 else np.int64)
         return scipy.sparse.csr_array((values, nodes, offsets), shape=(len(self), len(self)))
+
+    def plot(self, which: int = 1, *, coordinates: Any = None, ax: Any = None) -> Any:
+        """Draw one wavelet."""
+        title = f"wavelet {which:,}, of level {self.levels[which]}"
+        return draw(self._bases, self.wavelet(which), coordinates, title, ax)
 
     def __repr__(self) -> str:
         return f"HaarBasis({len(self):,} wavelets on {self.n_levels:,} levels)"
@@ -125,3 +151,33 @@ class HaarBasis(Basis):
         stack, target = np.empty((self.n_levels + 2, source.shape[1])), np.empty(source.shape)
         transform(self.hierarchy.order, self._splits, frozen(source), stack, target)
         return target
+
+
+def as_bases(source: Any) -> list[Basis]:
+    """The bases in `Bases`, one basis, or a list of either. All must have the same nodes."""
+    bases: list[Basis] = []
+    for item in source if isinstance(source, list | tuple) else [source]:
+        if not isinstance(item, Bases | Basis):
+            raise InputError(
+                f"Give wavelet bases, not a {type(item).__name__}. Make them with tree_wavelets, "
+                "dendrogram_wavelets or mmf."
+            )
+        bases += item if isinstance(item, Bases) else [item]
+    if not bases:
+        raise InputError("The list of bases is empty. Give one or more.")
+    first, *others = dict.fromkeys(basis.labelled for basis in bases)
+    if not all(np.array_equal(first.nodes, other.nodes) for other in others):
+        raise InputError("These bases have different nodes. Build them all on one graph.")
+    return bases
+
+
+def plan_of(bases: Sequence[Basis]) -> Facts:
+    """The results that hold these bases, and which of their bases are meant."""
+    owners = list(dict.fromkeys(basis.labelled for basis in bases))
+    picks = [[owners.index(basis.labelled), getattr(basis, "which", 0)] for basis in bases]
+    return {f"bases-{index}": owner for index, owner in enumerate(owners)} | {"picks": picks}
+
+
+def bytes_of(bases: Sequence[Basis]) -> int:
+    """About the memory that the bases take once loaded."""
+    return sum(len(basis) * (12 if isinstance(basis, HaarBasis) else 64) for basis in bases)

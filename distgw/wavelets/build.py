@@ -17,11 +17,12 @@ from distgw.graph.labels import keep_labels
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part, Store
+from distgw.storage.store import Facts, Part
 from distgw.trees.spanning import draw_trees, sampler_bytes
 from distgw.wavelets import dendrograms, forests
 from distgw.wavelets.bases import Bases
 from distgw.wavelets.centroids import balanced_hierarchy
+from distgw.wavelets.drawing import keep_coordinates
 from distgw.wavelets.haar import Hierarchy
 
 N_TREES = 32
@@ -121,8 +122,7 @@ def _build(
 
     def steps(job: Job) -> Facts:
         keep_labels(job, graph)
-        if graph.n_parts("coordinates"):
-            job.once("coordinates", _copy_coordinates, graph.store)
+        keep_coordinates(job, graph)
         depth = max(facts["depth"] for facts in job.run("bases", make_part, pieces, *shared))
         return {"n_nodes": n_nodes, "n_trees": n_trees, "tree": plan["tree"], "depth": depth}
 
@@ -133,10 +133,6 @@ def _build(
     )
     plan = {"graph": graph, **plan, "trees_a_part": trees_a_part}
     return run_job(Bases, plan, steps, footprint, out, overwrite, client)
-
-
-def _copy_coordinates(source: Store) -> Part:
-    return {"points": source.read("coordinates", 0, "points")}
 
 
 def _drawn_part(graph: Graph, kind: str, random_seed: int, draws: range) -> Part:

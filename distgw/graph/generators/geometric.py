@@ -1,6 +1,7 @@
 """Graphs whose nodes are points: the torus, nearest neighbours, and all pairs within a radius."""
 
 import math
+import os
 from numbers import Number
 from typing import Any
 
@@ -16,6 +17,7 @@ from distgw.graph import assemble
 from distgw.graph.blocks import EdgeBlock, integer_block, labelled_block
 from distgw.graph.convert import graph_from_block
 from distgw.graph.graph import Graph
+from distgw.graph.io.read import read_graph
 from distgw.graph.signals import aligned
 from distgw.runtime.choose import Client
 from distgw.runtime.memory import Footprint, process_limit
@@ -56,8 +58,9 @@ def knn(
     """Join two points if either is among the other's `k` nearest, by Euclidean distance.
 
     Args:
-        points: An array with a point in each row, a DataFrame whose index labels the nodes, or
-            the number of points to draw from the unit cube of this `dimension`.
+        points: An array with a point in each row, a DataFrame whose index labels the nodes, a
+            file of labels and coordinates, or the number of points to draw from the unit cube
+            of this `dimension`.
     """
     from scipy.spatial import KDTree
 
@@ -106,18 +109,32 @@ def _labelled_points(points: Any, dimension: int, random_seed: int) -> tuple[Arr
         shape = (count, checks.whole("dimension", dimension))
         _check_room(count * dimension / 8)
         return np.arange(count), generator(checks.seed(random_seed), "points").random(shape)
-    if np.ndim(points) not in (1, 2) or len(points) < 2:
+    if isinstance(points, str | os.PathLike):
+        lone = _nodes_of_file(points)
+    elif np.ndim(points) in (1, 2) and len(points) >= 2:
+        points = pd.DataFrame(points)
+        loops = labelled_block(np.repeat(points.index.to_numpy(), 2))
+        lone = graph_from_block(loops, None, None, False, None)
+    else:
         raise InputError("Give two points or more, one in each row, or the number to draw.")
-    table = pd.DataFrame(points)
-    loops = labelled_block(np.repeat(table.index.to_numpy(), 2))
-    lone = graph_from_block(loops, None, None, False, None)
-    located = aligned(lone, table, "table of points")
+    located = aligned(lone, points, "table of points").reshape(lone.n_nodes, -1)
     if (unplaced := ~np.isfinite(located).all(axis=1)).any():
         raise InputError(
             f"The points {name_some(lone.nodes[unplaced].tolist())} lack finite coordinates. "
             "Fill them in, or drop those rows."
         )
     return lone.nodes, located.copy()
+
+
+def _nodes_of_file(file: Location) -> Graph:
+    """The labels in a table's first column, as a graph without edges."""
+    lone = read_graph(file, columns=(0, 0), weight=False)
+    if (pd.to_numeric(pd.Series(lone.nodes[:1000]), errors="coerce") % 1 > 0).mean() > 0.5:
+        raise InputError(
+            f"The first column of the points holds numbers such as {lone.nodes[0]}, and must hold "
+            "the nodes' labels. Put a label in front of each point."
+        )
+    return lone
 
 
 def _check_room(n_edges: float) -> None:

@@ -1,0 +1,132 @@
+"""Estimates of a signal from its large wavelet coefficients: without noise, or in less space."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distgw.core import checks
+from distgw.core.arrays import Array, batches
+from distgw.core.digest import digest_array
+from distgw.core.errors import InputError
+from distgw.graph.signals import aligned
+from distgw.runtime.choose import Client
+from distgw.runtime.job import Job, run_job
+from distgw.runtime.memory import Footprint
+from distgw.runtime.result import Result
+from distgw.storage.store import Facts
+from distgw.wavelets.bases import as_bases, bytes_of, plan_of
+from distgw.wavelets.basis import Basis
+from distgw.wavelets.columns import Columns, as_table, in_type_of
+from distgw.wavelets.shrinkage import RULES
+from distgw.wavelets.spinning import final_part, pass_part, passes, start_part
+
+CELLS_A_TASK, MOST_TASKS_A_BATCH = 1 << 22, 8
+
+
+class Denoised(Result):
+    """The rounds of `denoise`."""
+
+
+def denoise(
+    bases: Any,
+    signal: Any,
+    *,
+    sigma: float | None = None,
+    threshold: float | None = None,
+    method: str = "wiener",
+    client: Client = None,
+) -> Any:
+    """The signal without its noise and with its gaps filled, in the type that it came in.
+
+    Args:
+        bases: `Bases`, one basis (an MMF too), or a list of these.
+        signal: As in `detect`. A file gives a Series or DataFrame, and a Zarr array a NumPy one.
+        sigma: The noise's standard deviation. By default it is estimated for each signal.
+        threshold: Coefficients under this many times `sigma` count as noise. By default it
+            falls from the root of 2 log n for the finest wavelets to 0 for the coarsest.
+        method: "hard" drops those, and "soft" also shrinks the rest by as much. "wiener" takes
+            the result of "hard" as a guide to how much of each coefficient to keep.
+    """
+    bases, method = as_bases(bases), checks.choice("method", method, RULES)
+    sigma = None if sigma is None else checks.number("sigma", sigma, closed=True)
+    threshold = None if threshold is None else checks.number("threshold", threshold, closed=True)
+    nodes = bases[0].labelled
+    signal = as_table(nodes, signal)
+    columns = Columns.of(nodes, np.asarray(signal) if hasattr(signal, "chunks") else signal)
+    cells, n_batches = nodes.n_nodes * len(columns.batches[0].names), len(columns.batches)
+    n_groups = min(max(cells * len(bases) // CELLS_A_TASK, 1), -(-MOST_TASKS_A_BATCH // n_batches))
+    groups = batches(len(bases), -(-len(bases) // n_groups))
+
+    def steps(job: Job) -> Facts:
+        starts = job.run("signals", start_part, columns.batches, bases[0], sigma)
+        pieces = [(batch, group) for batch in range(n_batches) for group in groups]
+        last = None
+        for step in passes(method, any(facts["has_gaps"] for facts in starts)):
+            shared = (job.store, bases, len(groups), threshold, step, last)
+            job.run(step.name, pass_part, pieces, *shared)
+            job.release(*[last] if last else [])
+            last = step.name
+        job.run("estimates", final_part, range(n_batches), job.store, last, len(groups))
+        job.release("signals", str(last))
+        return {"n_nodes": nodes.n_nodes}
+
+    plan = plan_of(bases) | {"sigma": sigma, "threshold": threshold, "method": method}
+    plan["signals"] = [digest_array(batch.source) for batch in columns.batches]
+    footprint = Footprint(
+        2.5 * bytes_of(bases), 64 * cells, 8 * cells * n_batches * (2 * n_groups + 1)
+    )
+    result = run_job(Denoised, plan, steps, footprint, None, False, client)
+    values = np.hstack(result.parts("estimates", "values"))
+    return in_type_of(signal, nodes, values[:, 0] if columns.is_vector else values)
+
+
+@dataclass(frozen=True)
+class Compressed:
+    """A signal's largest coefficients. For a matrix, `rows` and `values` have its columns."""
+
+    which: int
+    """The place of the chosen basis among those given."""
+    error: float
+    """The norm of what was dropped, over that of the signal."""
+    basis: Basis = field(repr=False)
+    rows: Array = field(repr=False)
+    values: Array = field(repr=False)
+
+    def restore(self) -> Array:
+        """The signal that the kept coefficients give, in the order of the nodes."""
+        coefficients = np.zeros((len(self.basis), *self.values.shape[1:]))
+        np.put_along_axis(coefficients, self.rows, self.values, axis=0)
+        return self.basis.inverse(coefficients)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each kept coefficient: `signal`, `wavelet` and `coefficient`."""
+        rows, values = self.rows.T.ravel(), self.values.T.ravel()
+        signal = np.arange(len(rows)) // len(self.rows)
+        return pd.DataFrame({"signal": signal, "wavelet": rows, "coefficient": values})
+
+
+def compress(bases: Any, signal: Any, *, n_coefficients: int | None = None) -> Compressed:
+    """Keep each signal's largest coefficients, in whichever of the bases loses least.
+
+    By default a twentieth of them are kept.
+    """
+    bases = as_bases(bases)
+    nodes = bases[0].labelled
+    values = aligned(nodes, as_table(nodes, signal))
+    if not np.isfinite(values).all():
+        raise InputError("The signal has gaps or infinite values. Fill gaps first, with denoise.")
+    count = max(nodes.n_nodes // 20, 1) if n_coefficients is None else n_coefficients
+    count = checks.whole("n_coefficients", count, most=nodes.n_nodes)
+    candidates = (_largest(which, basis, values, count) for which, basis in enumerate(bases))
+    return min(candidates, key=lambda candidate: candidate.error)
+
+
+def _largest(which: int, basis: Basis, signals: Array, count: int) -> Compressed:
+    coefficients = basis.transform(signals)
+    rows = np.sort(np.argpartition(-np.abs(coefficients), count - 1, axis=0)[:count], axis=0)
+    kept = np.take_along_axis(coefficients, rows, axis=0)
+    np.put_along_axis(coefficients, rows, 0, axis=0)
+    error = np.linalg.norm(coefficients) / (np.linalg.norm(signals) or 1)
+    return Compressed(which, float(error), basis, rows, kept)

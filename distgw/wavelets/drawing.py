@@ -1,0 +1,43 @@
+"""Signals on the nodes' coordinates, which results carry along from their graph."""
+
+from typing import Any
+
+import numpy as np
+
+from distgw.core.arrays import Array
+from distgw.core.errors import InputError
+from distgw.graph.labels import NodeResult
+from distgw.graph.signals import aligned
+from distgw.plot.signals import signal_map
+from distgw.runtime.job import Job
+from distgw.storage.store import Part, Store
+
+
+def keep_coordinates(job: Job, source: NodeResult) -> None:
+    """Copy an input's coordinates, if it has any, into the job's own store."""
+    if source.n_parts("coordinates"):
+        job.once("coordinates", _copy_coordinates, source.store)
+
+
+def draw(
+    nodes: NodeResult,
+    signal: Any,
+    coordinates: Any,
+    title: str,
+    ax: Any,
+    marked: Array | None = None,
+    column: int = 0,
+) -> Any:
+    if coordinates is None:
+        if not nodes.n_parts("coordinates"):
+            raise InputError("This graph has no coordinates. Give a point a node in coordinates=.")
+        coordinates = nodes.store.read("coordinates", 0, "points")
+    points = aligned(nodes, coordinates, "coordinates").reshape(nodes.n_nodes, -1)
+    values = None if signal is None else aligned(nodes, signal)
+    if values is not None and values.ndim == 2:
+        values = values[:, column]
+    return signal_map(np.pad(points, [(0, 0), (0, 1)])[:, :2], values, marked, title, ax)
+
+
+def _copy_coordinates(source: Store) -> Part:
+    return {"points": source.read("coordinates", 0, "points")}
