@@ -9,13 +9,18 @@ from distgw.community.local.pieces import count_pieces
 from distgw.community.local.sweep import ROUNDING, Sweep, add, conductance, trim
 from distgw.community.local.workspace import Settings, Workspace
 from distgw.core.compiled import helper, kernel
-from distgw.graph.csr import CSR
+from distgw.graph.csr import CSR, arcs_of, neighbor
 
 REACH = 100.0
 """Diffusion from a set spreads over at most this many times its volume."""
 
-DECISIVE = 3.0
-"""Almost any larger set has a somewhat better cut. To replace the core, it takes this factor."""
+FLIMSY, DENSE = 2.5, 9
+"""Mean numbers of neighbours within a core. A flimsy one, little more than a tree, yields to any
+better cut. Almost any larger set cuts somewhat better, so a denser core takes a margin that grows
+with the square. A dense one is a community in its own right: widening would find the next scale."""
+
+SHOWN = 2
+"""The sweep is kept to this many times the community: enough to show the cut."""
 
 MOST_VOLUME = 0.6
 """Sweeps end a little past half of the graph, so that the larger of two camps is found whole."""
@@ -30,13 +35,13 @@ def widen(graph: CSR, space: Workspace, settings: Settings, core: int) -> tuple[
     heap, sweep, diffusion, _, leader = space
     tolerance = max(settings.tolerance, 1 / (REACH * sweep.volume[core]))
     rank_by_pagerank(graph, diffusion, heap, sweep, core, settings.teleport, tolerance)
-    trim(sweep, core, 0)
-    n_pieces = 0
-    for place in range(core):
-        sweep.is_member[sweep.nodes[place]] = True
-        n_pieces = count_pieces(graph, sweep, leader, sweep.nodes[place], n_pieces)
-    size, best_size, best = core, core, _cost(sweep, core, n_pieces) / DECISIVE
-    while size < settings.max_size and not is_empty(heap) and _has_room(sweep, size):
+    n_pieces, n_arcs = _shape(graph, space, core)
+    margin = max(n_arcs / (FLIMSY * core), 1) ** 2
+    size, best_size, best = core, core, _cost(sweep, core, n_pieces) / margin
+    goal = settings.max_size
+    if n_pieces == 1 and n_arcs > DENSE * core:
+        best, goal = 0.0, min(goal, SHOWN * core)
+    while size < goal and not is_empty(heap) and _has_room(sweep, size):
         node = pop(heap)
         size = add(graph, sweep, size, node)
         if n_pieces > 1:
@@ -45,10 +50,9 @@ def widen(graph: CSR, space: Workspace, settings: Settings, core: int) -> tuple[
         if cost < best:
             best_size, best = size, cost
     confirmed = conductance(sweep, size) > CONFIRMING_RISE * conductance(sweep, best_size)
-    truncated = size >= settings.max_size and not confirmed and not is_empty(heap)
+    truncated = size >= settings.max_size and not confirmed and sweep.cut[size] > 0
     clear(heap)
-    # Enough of the sweep to show the cut. All of it would swamp the members in the store.
-    swept = min(size, 2 * best_size)
+    swept = min(size, SHOWN * best_size)
     trim(sweep, size, swept)
     return swept, best_size, truncated
 
@@ -66,6 +70,20 @@ def sweep_onward(graph: CSR, space: Workspace, settings: Settings, size: int) ->
             size = add(graph, sweep, size, pop(heap))
         clear(heap)
     return size
+
+
+@helper
+def _shape(graph: CSR, space: Workspace, size: int) -> tuple[int, int]:
+    """The number of pieces in the set, and of arcs within it."""
+    sweep, n_pieces, n_arcs = space.sweep, 0, 0
+    trim(sweep, size, 0)
+    for place in range(size):
+        node = sweep.nodes[place]
+        sweep.is_member[node] = True
+        n_pieces = count_pieces(graph, sweep, space.leader, node, n_pieces)
+        for arc in arcs_of(graph, node):
+            n_arcs += 2 * sweep.is_member[neighbor(graph, arc)]
+    return n_pieces, n_arcs
 
 
 @helper
