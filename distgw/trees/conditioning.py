@@ -9,14 +9,16 @@ Trees are handled eight at a time, side by side, so that one cache miss serves t
 the weight of the node's edges that leave its subtree.
 """
 
+from typing import Any
+
 import numpy as np
 
 from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import fast_math_kernel, helper, kernel
+from distgw.core.lanes import LANES, add, lane, load, splat, unless_within
 from distgw.core.machine import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
-LANES = 8
 FIRST, SIZE = 0, 1
 LOOKAHEAD = 16
 
@@ -25,23 +27,21 @@ LOOKAHEAD = 16
 def interleave(intervals: Array, spans: Array) -> None:
     """Fill `spans` from `intervals[lane, FIRST or SIZE, node]`."""
     for node in range(len(spans)):
-        for lane in range(LANES):
-            spans[node, FIRST, lane] = intervals[lane, FIRST, node]
-            spans[node, SIZE, lane] = intervals[lane, SIZE, node]
+        for tree in range(LANES):
+            spans[node, FIRST, tree] = intervals[tree, FIRST, node]
+            spans[node, SIZE, tree] = intervals[tree, SIZE, node]
 
 
-@fast_math_kernel
+@kernel
 def find_shares(graph: CSR, spans: Array, shares: Array) -> None:
-    leaving = np.empty(LANES)
     for node in range(len(spans)):
-        leaving[:] = 0
+        leaving = splat(0.0)
         for arc in arcs_of(graph, node):
             prefetch(spans, 2 * LANES * _upcoming(graph, arc))
-            other, strength = neighbor(graph, arc), weight(graph, arc)
-            for lane in range(LANES):
-                leaving[lane] += strength * _is_outside(spans, node, other, lane)
-        for lane in range(LANES):
-            shares[node, lane] = 1 / leaving[lane] if leaving[lane] else 0.0
+            strength = splat(weight(graph, arc))
+            leaving = add(leaving, _if_outside(strength, spans, node, neighbor(graph, arc)))
+        for tree in range(LANES):
+            shares[node, tree] = 1 / lane(leaving, tree) if lane(leaving, tree) else 0.0
 
 
 @fast_math_kernel
@@ -50,24 +50,25 @@ def credit_edges(
 ) -> None:
     """Add each lane's estimate of each edge's resistance, and its square."""
     for row in range(len(edges.offsets) - 1):
-        node = np.uint64(first_node + row)
+        node = first_node + row
         for edge in arcs_of(edges, row):
             prefetch(spans, 2 * LANES * _upcoming(edges, edge))
             prefetch(shares, LANES * _upcoming(edges, edge))
-            other, edge_total, edge_squares = neighbor(edges, edge), 0.0, 0.0
-            for lane in range(LANES):
-                estimate = shares[node, lane] * _is_outside(spans, node, other, lane)
-                estimate += shares[other, lane] * _is_outside(spans, other, node, lane)
-                edge_total, edge_squares = edge_total + estimate, edge_squares + estimate**2
+            other = neighbor(edges, edge)
+            outward = _if_outside(load(shares, LANES * node), spans, node, other)
+            estimates = add(outward, _if_outside(load(shares, LANES * other), spans, other, node))
+            edge_total = edge_squares = 0.0
+            for tree in range(LANES):
+                edge_total += lane(estimates, tree)
+                edge_squares += lane(estimates, tree) ** 2
             total[edge] += edge_total
             squares[edge] += edge_squares
 
 
 @helper
-def _is_outside(spans: Array, top: Integer, node: Integer, lane: int) -> bool:
-    """Whether `node` is outside the subtree of `top`. An earlier rank wraps to a huge one."""
-    rank = np.uint32(spans[node, FIRST, lane] - spans[top, FIRST, lane])
-    return bool(rank >= spans[top, SIZE, lane])
+def _if_outside(values: Any, spans: Array, top: Integer, node: Integer) -> Any:
+    """`values` for the trees in which `node` is outside the subtree of `top`, else zero."""
+    return unless_within(values, spans, 2 * LANES * node, 2 * LANES * top)
 
 
 @helper

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array, batches
+from distgw.core.lanes import LANES
 from distgw.core.random import stream
 from distgw.graph.graph import Graph
-from distgw.trees.conditioning import LANES, credit_edges, find_shares, interleave
+from distgw.trees.conditioning import credit_edges, find_shares, interleave
 from distgw.trees.ordering import preorder_intervals
 from distgw.trees.sketching import credit_voltages, random_currents
 from distgw.trees.spanning import draw_trees, sampler_bytes

@@ -9,12 +9,12 @@ import numpy as np
 from distgw.core.arrays import Array, batches
 from distgw.core.compiled import kernel
 from distgw.core.errors import LimitError
+from distgw.core.lanes import LANES
 from distgw.graph.csr import CSR, upper_half, weight
 from distgw.graph.graph import Graph
 from distgw.runtime.job import Job, held
 from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part, Store
-from distgw.trees.conditioning import LANES
 from distgw.trees.estimators import Estimator
 
 FIRST_WAVE, MOST_DRAWS = 32, 10_000_000
