@@ -3,10 +3,12 @@
 from typing import Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import distgw as dg
 from distgw.cli.command import GraphSource, RandomSeed, command, given
+from distgw.core.errors import InputError
+from distgw.core.urls import redacted
 
 app = typer.Typer()
 
@@ -16,13 +18,44 @@ def communities(
     graph: GraphSource,
     n_communities: Annotated[int | None, Option(help="Find exactly this many.")] = None,
     method: Annotated[str | None, Option(help="auto, mmf or spectral.")] = None,
+    n_reps: Annotated[int | None, Option(help="mmf: the number of factorizations.")] = None,
+    k: Annotated[int | None, Option(help="mmf: the most indices in a rotation.")] = None,
+    f_drop: Annotated[float | None, Option(help="mmf: the share of them that retire.")] = None,
+    t_drop: Annotated[str | None, Option(help="mmf: retire by loss or frequency.")] = None,
+    clustering: Annotated[str | None, Option(help="mmf: louvain or linkage.")] = None,
     levels: Annotated[bool, Option("--levels", help="Print the scores of every level.")] = False,
     random_seed: RandomSeed = 0,
     **placement: Any,
 ) -> Any:
     """Find communities at every scale, and pick one. Without -o, print each node's community."""
-    options = given(n_communities=n_communities, method=method)
+    options = given(n_communities=n_communities, method=method, clustering=clustering)
+    options |= given(n_reps=n_reps, k=k, f_drop=f_drop, t_drop=t_drop)
     found = dg.communities(graph, **options, random_seed=random_seed, **placement)
     if levels:
         return found.scores
     return found if placement["out"] else found.to_frame()
+
+
+@command(app)
+def study(
+    graphs: Annotated[list[str], Argument(help="Graph stores, or graph files.")],
+    method: Annotated[
+        list[str] | None,
+        Option(help="auto, mmf, spectral, leiden, infomap or nested_sbm. May be repeated."),
+    ] = None,
+    truth: Annotated[
+        list[str] | None, Option(help="True communities: a file for each graph.")
+    ] = None,
+    n_trials: int | None = None,
+    observed: Annotated[
+        float | None, Option(help="Predict links from this share of edges.")
+    ] = None,
+    random_seed: RandomSeed = 0,
+) -> Any:
+    """Compare methods of finding communities, with standard errors."""
+    if truth and len(truth) != len(graphs):
+        raise InputError(f"Give --truth once for each of the {len(graphs)} graphs, or not at all.")
+    sources = zip(graphs, truth, strict=True) if truth else graphs
+    datasets = dict(zip(map(redacted, graphs), sources, strict=True))
+    options = given(methods=method, n_trials=n_trials, observed=observed)
+    return dg.evaluate.study(datasets, **options, random_seed=random_seed)

@@ -12,8 +12,8 @@ import numpy as np
 
 from distgw.community.partitions.counting import SHARE_A_ROUND, joined, root_of
 from distgw.community.partitions.quotient import Network, count, owner_of, singletons
-from distgw.core.arrays import Array, frozen
-from distgw.core.compiled import fast_math_kernel, kernel
+from distgw.core.arrays import Array, Integer, frozen
+from distgw.core.compiled import fast_math_kernel, helper, kernel
 from distgw.graph.csr import CSR, arcs_of, neighbor
 
 
@@ -64,6 +64,24 @@ def unit_rows(features: Array) -> Array:
 
 
 @fast_math_kernel
+def arc_products(graph: CSR, features: Array) -> Array:
+    """For each arc, the product of the features of its ends."""
+    products = np.empty(len(graph.neighbors))
+    for node in range(len(features)):
+        for arc in arcs_of(graph, node):
+            products[arc] = _product(features, node, neighbor(graph, arc))
+    return products
+
+
+@helper
+def _product(features: Array, one: Integer, other: Integer) -> np.float32:
+    product = np.float32(0)
+    for column in range(features.shape[1]):
+        product += features[one, column] * features[other, column]
+    return product
+
+
+@fast_math_kernel
 def _nearest(network: Network, sums: Array) -> tuple[Array, Array]:
     graph, sizes = network
     partner, distance = np.zeros(len(sums), np.int32), np.full(len(sums), np.inf)
@@ -71,10 +89,7 @@ def _nearest(network: Network, sums: Array) -> tuple[Array, Array]:
         for arc in arcs_of(graph, node):
             other = neighbor(graph, arc)
             if other > node:
-                product = np.float32(0)
-                for column in range(sums.shape[1]):
-                    product += sums[node, column] * sums[other, column]
-                apart = 1 - product / (sizes[node] * sizes[other])
+                apart = 1 - _product(sums, node, other) / (sizes[node] * sizes[other])
                 if apart < distance[node]:
                     partner[node], distance[node] = other, apart
                 if apart < distance[other]:

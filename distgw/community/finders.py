@@ -1,0 +1,86 @@
+"""The methods that an evaluation can run: ours, other libraries', and the user's own."""
+
+import random
+import threading
+from collections.abc import Callable, Mapping
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from distgw.community.multiscale import METHODS, communities
+from distgw.community.scores import membership_of
+from distgw.core import checks
+from distgw.core.arrays import Array, Ragged
+from distgw.core.errors import InputError
+from distgw.graph.csr import upper_half
+from distgw.graph.graph import Graph
+from distgw.runtime.runner import Threads
+
+Method = str | Mapping[str, Any] | Callable[[Graph, int], Any]
+"""A name, options for `communities`, or a function of a graph and a random seed."""
+
+_global_generators = threading.Lock()
+"""igraph and graph-tool each have one random generator for the whole process."""
+
+
+def check_method(method: Method) -> None:
+    if not (callable(method) or isinstance(method, Mapping)):
+        checks.choice("method", method, [*METHODS, *BASELINES])
+    if method == "nested_sbm" and not find_spec("graph_tool"):
+        raise InputError("The method 'nested_sbm' needs graph-tool. Install it from conda-forge.")
+
+
+def find(method: Method, graph: Graph, random_seed: int) -> Array:
+    """In a task: the membership that a method finds."""
+    if callable(method):
+        return membership_of(graph, method(graph, random_seed))
+    if isinstance(method, str) and method in BASELINES:
+        with _global_generators:
+            return membership_of(graph, np.array(BASELINES[method](graph, random_seed)))
+    options: Any = {"method": method} if isinstance(method, str) else method
+    return communities(graph, **options, random_seed=random_seed, client=Threads()).membership
+
+
+def edge_list(graph: Graph) -> tuple[Array, Array | None]:
+    """Each edge once, as a row of two positions, and the weights if there are any."""
+    edges = upper_half(graph.csr, 0)
+    ends = np.column_stack([Ragged(edges.offsets, edges.neighbors).owners(), edges.neighbors])
+    return ends, edges.weights if graph.weighted else None
+
+
+def _igraph(run: Callable[[Any, Array | None], Any]) -> Callable[[Graph, int], Any]:
+    def baseline(graph: Graph, random_seed: int) -> Any:
+        import igraph
+
+        ends, weights = edge_list(graph)
+        igraph.set_random_number_generator(random.Random(random_seed))
+        try:
+            return run(igraph.Graph(graph.n_nodes, ends), weights).membership
+        finally:
+            igraph.set_random_number_generator(random)
+
+    return baseline
+
+
+def _nested_sbm(graph: Graph, random_seed: int) -> Any:
+    """The lowest level of Peixoto's nested block model, with weights as edge covariates."""
+    import graph_tool
+    from graph_tool.inference import minimize_nested_blockmodel_dl
+
+    ends, weights = edge_list(graph)
+    peer = graph_tool.Graph(graph.n_nodes, directed=False)
+    peer.add_edge_list(ends)
+    options = {}
+    if weights is not None:
+        options = {"recs": [peer.new_ep("double", vals=weights)], "rec_types": ["real-exponential"]}
+    graph_tool.seed_rng(random_seed + 1)  # To graph-tool, 0 means no seed.
+    with graph_tool.openmp_context(nthreads=1):
+        return minimize_nested_blockmodel_dl(peer, state_args=options).get_bs()[0]
+
+
+BASELINES = {
+    "leiden": _igraph(lambda peer, weights: peer.community_leiden("modularity", weights)),
+    "infomap": _igraph(lambda peer, weights: peer.community_infomap(weights)),
+    "nested_sbm": _nested_sbm,
+}
