@@ -1,4 +1,4 @@
-"""Communities at every scale: what each method promises, and the parts against their definitions."""
+"""Communities at every scale: what each method promises, and the parts by their definitions."""
 
 from itertools import combinations, pairwise
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import distgw as dg
 from distgw import evaluate
 from distgw.cli.main import app
-from tests.cases import AWKWARD, TWO_TRIANGLES, graph_of, with_weights
+from tests.cases import AWKWARD, TWO_TRIANGLES, graph_of, path, with_weights
 
 
 @pytest.fixture(scope="module")
@@ -66,9 +66,10 @@ def test_link_scores_expose_overfitting_and_underfitting(blocks):
     np.testing.assert_allclose(areas.loc["auto"], 0.5 + (0.9 - 0.2) / 2, atol=0.03)
 
 
-@pytest.mark.parametrize("name", ["text labels", "weighted grid", "pieces"])
+@pytest.mark.parametrize("name", ["text labels", "weighted grid", "pieces", "gaps"])
 def test_a_method_sees_all_nodes_and_only_the_observed_edges(name):
-    graph, shown = AWKWARD[name](), []
+    graph = AWKWARD[name]() if name in AWKWARD else dg.as_graph(7 * path(11) - 20)
+    shown = []
 
     def method(part, _):
         shown.append(part)

@@ -13,7 +13,7 @@ from distgw.community.finders import Method, edge_list, find
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.random import generator
-from distgw.graph.blocks import integer_block
+from distgw.graph.blocks import EdgeBlock
 from distgw.graph.convert import graph_from_block
 from distgw.graph.graph import Graph
 
@@ -33,10 +33,8 @@ def link_scores(
     ends, weights = edge_list(graph)
     n_seen = min(max(round(observed * len(ends)), 1), len(ends) - 1)
     seen = random.permutation(len(ends)) < n_seen
-    # With the graph's own labels, which a user's method may rely on.
-    kept = None if weights is None else weights[seen]
-    block = integer_block(ends[seen], kept, np.arange(n_nodes))._replace(labels=graph.nodes)
-    membership = find(method, graph_from_block(block, None, None, False, None), random_seed)
+    part = _with_edges(graph, ends[seen].ravel(), None if weights is None else weights[seen])
+    membership = find(method, part, random_seed)
 
     pairs = _some_pairs(n_nodes, random)
     unseen = pairs[~np.isin(_keys(pairs), _keys(ends[seen]))]
@@ -59,10 +57,16 @@ def check_links(name: str, graph: Graph) -> None:
         raise InputError(f"To hide some edges, {name} needs at least 2, and has {graph.n_edges}.")
 
 
+def _with_edges(graph: Graph, ends: Array, weights: Array | None) -> Graph:
+    """A graph of the same nodes, under their own labels, which a user's method may rely on."""
+    named = ends if graph.nodes.dtype == object else graph.nodes[ends]
+    return graph_from_block(EdgeBlock(graph.nodes, named, weights), None, None, False, None)
+
+
 def _density(membership: Array, edges: Array, pairs: Array) -> Array:
     """For each pair, the share of the pairs between its two communities that are edges.
 
-    Each block is given one more edge, at the whole graph's density, so that small ones are not sure.
+    Each block is given one more edge, at the whole graph's density, to temper the small ones.
     """
     sizes, blocks = np.bincount(membership), membership[pairs]
     counts = pd.Series(_keys(membership[edges])).value_counts()

@@ -38,7 +38,7 @@ def study(
     random_seed: int = 0,
     client: Client = None,
 ) -> pd.DataFrame:
-    """Score each method on each dataset: `dataset`, `method`, `score`, `mean`, `stderr`, `n_trials`.
+    """A row for each `dataset`, `method` and `score`, with its `mean`, `stderr` and `n_trials`.
 
     Args:
         datasets: By name, a graph or a pair `(graph, truth)`.
