@@ -35,6 +35,7 @@ def any_blocks(request, monkeypatch):
         ("1.0,2 / 2.0,3", [1, 2, 3], 2),
         ("1.1 1.10 / 1.0 1", ["1", "1.0", "1.1", "1.10"], 2),
         ("a#1 b / a#2 c / d e", ["a#1", "a#2", "b", "c", "d", "e"], 3),
+        ("a \xe9 / b e\u0301", ["a", "b", "\xe9"], 2),
         ("v1 v2 / v3 v4", ["v1", "v2", "v3", "v4"], 2),
         ("from,to / go,to / to,from", ["from", "go", "to"], 2),
         ('\ufeffsource,target\r / "Li, A",b\r / b,"c"\r', ["Li, A", "b", "c"], 2),
@@ -146,6 +147,7 @@ def test_repeats_merge(tmp_path, merge, weight):
         ("Id,Label / a,Anna / b,Bert", "read_node_table"),
         (b"a b\nb \xe9\n", "line 2: .*encoding="),
         (b"PK\x03\x04\x14\x00\x06\x00", "not a text file"),
+        ("target,weight / a,1", "1 column of nodes"),
         ("# nothing", "no edges"),
     ],
 )

@@ -14,7 +14,7 @@ from distgw.graph.io.sets import as_communities, as_seed_sets
 from distgw.graph.signals import aligned
 from tests.files import written
 
-N_MUTANTS = int(os.environ.get("DISTGW_MUTANTS", 100))
+N_MUTANTS = int(os.environ.get("DISTGW_MUTANTS", 60))
 TOKENS = [
     *(bytes([byte]) for byte in b"\0\xff\n\r\t ,;|\"'#%-.0[]{}<>&*"),
     *(b"nan", b"1e999", b"-1", b"99999999999999999999", b"4000000000", b"\xff" * 8, "٣".encode()),

@@ -31,6 +31,7 @@ def as_lists(sets):
         ("integers", ",,node,value / ,,30,4 / ,,0,1.5 / ,,10, / ,,20,-3"),
         ("integers", "value\tID / 4\t30 / 1.5\t0 / \t10 / -3\t20"),
         ("integers", "sep=; / 30.0;4 / 0.0;1.5 / 10.0;#N/A / 20.0;-3"),
+        ("integers", "id,name,x / 30,Room 1,4 / 0,a,1.5 / 10,b, / 20,c,\N{MINUS SIGN}3"),
         ("integers", "1.5 / nan / -3 / 4"),
         ("integers", "value / 1.5 / nan / -3 / 4"),
         ("text", "007,1.5 / '=b, / NA,-3 / New York,4"),
@@ -54,6 +55,8 @@ def test_ways_to_save_a_signal(tmp_path, graphs, kind, text):
         ("integers", "node,x / 0,1 / 10,2,5 / 20,3 / 30,4", "line 3: there are more fields"),
         ("integers", "0;1,500 / 10;2,250 / 20;3 / 30;4", "decimals or thousands"),
         ("integers", "0;1,5 / 10;2.5 / 20;3 / 30;4", "line 2: 2.5 is no number"),
+        ("integers", "id,x,y / 0,1,1 / 10,2,(2) / 20,3,3 / 30,4,4", "'y' has .* the node 10"),
+        ("integers", "node / 0 / 10 / 20 / 30", "no values"),
         ("integers", "1 / 2", "one column of 2 rows"),
         ("text", "Boston,1 / 007,1 / =b,2 / NA,3 / New York,4", "not in the graph: 'Boston'"),
     ],
@@ -116,6 +119,12 @@ def test_a_slip_in_the_first_seed_is_no_header(tmp_path, graphs, kind, text, unk
 )
 def test_ways_to_save_communities(tmp_path, graphs, name, text, expected):
     assert as_lists(as_communities(graphs["integers"], written(tmp_path, text, name))) == expected
+
+
+@pytest.mark.parametrize("label", ["\xe9", "e\u0301"])
+def test_accents_that_are_stored_apart(tmp_path, label):
+    graph = dg.as_graph([("a", label)])
+    assert as_seed_sets(graph, written(tmp_path, "e\u0301")).values.tolist() == [1]
 
 
 def test_real_tables(data):

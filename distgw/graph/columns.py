@@ -65,6 +65,8 @@ def choose_columns(
     """The columns to read, in a table of `width` columns that has `names` or none."""
     # An empty name belongs to the row numbers that pandas and R write.
     usable = [i for i in range(width) if names is None or names[i]]
+    named = _matching(_WEIGHT, names or [])
+    unclaimed = [i for i in usable if i != named]
     if columns is not None:
         if isinstance(columns, str) or len(columns) != 2:
             raise InputError(f"columns must name the two node columns, not {columns!r}.")
@@ -78,12 +80,11 @@ def choose_columns(
             f"{where} has the columns {names[0]!r} and {names[1]!r}, so it describes nodes. Read "
             "it with read_node_table or, if these are the ends of edges, pass columns=(0, 1)."
         )
-    elif len(usable) >= 2:
-        source, target = usable[:2]
+    elif len(unclaimed) >= 2:
+        source, target = unclaimed[:2]
     else:
-        raise InputError(f"{where} has {len(usable)} column, and an edge needs two.")
+        raise InputError(f"{where} has {len(unclaimed)} column of nodes, and an edge needs two.")
     spare = [i for i in usable if i not in (source, target)]
-    named = _matching(_WEIGHT, names or [])
     if weight is False:
         return EdgeColumns(source, target, None)
     if weight is None and names is None and spare and columns is None:

@@ -37,7 +37,8 @@ class Graph(NodeResult):
         if not self.n_parts("truth"):
             return None
         offsets, members = (self.store.read("truth", 0, name) for name in ("offsets", "members"))
-        if self.store.url and not _are_rows(offsets, members.astype(np.int32), self.n_nodes):
+        members = frozen(members.astype(np.int32, copy=False))
+        if self.store.url and not _are_rows(offsets, members, self.n_nodes):
             raise StoreError(f"The arrays truth/0 in {self.url} are not sets of its nodes.")
         return NodeSets(self.nodes, Ragged(offsets, members))
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError, name_some
+from distgw.core.urls import Location
 from distgw.graph.labels import NodeResult
 
 
@@ -18,9 +19,7 @@ def aligned(graph: NodeResult, signal: Any, what: str = "signal") -> Array:
     A Series, DataFrame, dictionary or file is aligned by label, and must name each node once.
     """
     if isinstance(signal, str | os.PathLike):
-        from distgw.graph.io.tables import read_node_table
-
-        signal = read_node_table(graph, signal).squeeze("columns")
+        signal = _from_file(graph, signal, what)
     if isinstance(signal, Mapping):
         signal = pd.Series(signal)
     if isinstance(signal, pd.Series | pd.DataFrame):
@@ -37,6 +36,23 @@ def aligned(graph: NodeResult, signal: Any, what: str = "signal") -> Array:
             f"{values.shape}."
         )
     return frozen(values)
+
+
+def _from_file(graph: NodeResult, location: Location, what: str) -> pd.Series | pd.DataFrame:
+    """A file's columns of numbers. Those of names or remarks are passed over."""
+    from distgw.graph.io.tables import read_node_table  # The readers need the Graph class.
+
+    table = read_node_table(graph, location)
+    numbers = table.select_dtypes(["number", "bool"])
+    for name, column in table.drop(columns=numbers.columns).items():
+        cells = column.dropna().astype(str)
+        unread = cells[pd.to_numeric(cells.str.replace(",", "."), errors="coerce").isna()]
+        if len(unread) and (numbers.empty or cells.str.fullmatch(r"\W*\d[\d\W]*").mean() >= 0.5):
+            raise InputError(
+                f"The {what} must hold plain numbers, and its column {name!r} has "
+                f"{unread.iloc[0]!r} for the node {unread.index[0]}. Mend it, or leave it empty."
+            )
+    return numbers.squeeze("columns")
 
 
 def _rows_by_node(graph: NodeResult, labels: pd.Index, what: str) -> Array:

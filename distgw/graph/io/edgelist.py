@@ -30,7 +30,7 @@ from distgw.graph.io.dialects import (
 from distgw.graph.io.files import File
 from distgw.graph.io.layout import SEPARATORS
 from distgw.graph.io.rows import UNCLOSED_QUOTE, LineError, Rows, as_numbers, rows_of
-from distgw.graph.io.spelling import unescaped
+from distgw.graph.io.spelling import as_meant
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts
 
@@ -150,7 +150,7 @@ def _edge_block(rows: Rows, edge_list: EdgeList) -> EdgeBlock:
     if layout.names:
         _drop_repeated_headers(rows, layout.names, columns)
         ends = rows.select(columns[:2], "a node")
-    texts = unescaped(rows.texts(ends))
+    texts = as_meant(rows.texts(ends))
     if edge_list.bipartite:
         sides = pa.array(["L", "R"], texts.type).take(np.arange(len(texts)) % 2)
         texts = pc.binary_join_element_wise(sides, texts, pa.scalar("", texts.type))
@@ -162,7 +162,11 @@ def _weights(rows: Rows, edge_list: EdgeList) -> Array | None:
     if column is None:
         return None
     weights = as_numbers(rows.texts(rows.select([column], "the weight")), decimal)
-    rows.refuse(bad_weights(weights), f"{BAD_WEIGHT} The decimal mark is {decimal!r} (decimal=).")
+    rows.refuse(
+        bad_weights(weights),
+        f"{BAD_WEIGHT} Write it without thousands separators, and with the decimal mark "
+        f"{decimal!r} (see decimal=).",
+    )
     return None if edge_list.attribute and (weights == 1).all() else weights
 
 

@@ -56,7 +56,7 @@ def find_layout(file: File, text: bytes, encoding: str, header: bool | None) -> 
 
 def decimal_mark(file: File, numbers: Sequence[str], decimal: str | None) -> str:
     """Whether these numbers are written with a decimal point or a decimal comma."""
-    with_comma = [number for number in numbers if "," in number]
+    with_comma = [number for number in numbers if "," in number and is_number(number)]
     if decimal is not None or not with_comma:
         return decimal or "."
     if all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", number) for number in with_comma):

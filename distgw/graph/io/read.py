@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from distgw.core import checks
 from distgw.core.errors import InputError

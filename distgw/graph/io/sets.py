@@ -85,6 +85,8 @@ def _class_column(table: pd.DataFrame, where: str) -> pd.Series:
 
 def _by_class(graph: NodeResult, classes: pd.Series, what: str) -> Ragged:
     classes = classes.dropna()
+    if classes.empty:
+        raise InputError(f"There are no {what}: every node's class is empty.")
     owners, names = pd.factorize(classes, sort=True)
     return Ragged.grouping(owners, graph.positions(classes.index, what), len(names))
 

@@ -1,6 +1,7 @@
 """How labels are spelled in files."""
 
 import contextlib
+import unicodedata
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,6 +28,16 @@ def unescaped(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
 
 
+def as_meant(texts: pa.Array) -> pa.Array:
+    """Text unescaped, and with accents composed, since systems differ in how they store them."""
+    texts = unescaped(texts)
+    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        return texts
+    coded = texts.dictionary_encode()
+    composed = [unicodedata.normalize("NFC", text) for text in coded.dictionary.to_pylist()]
+    return pa.array(composed, texts.type).take(coded.indices)
+
+
 def whole_numbers(texts: pa.Array) -> pa.Array:
     """Whole numbers such as 7.0 and 7.000000000000000e+00 spelled as 7, and other text as it is."""
     whole = pc.match_substring_regex(texts, _WHOLE)
@@ -39,7 +50,10 @@ def whole_numbers(texts: pa.Array) -> pa.Array:
 def in_label_type(texts: pa.Array, nodes: Array) -> Array:
     """Text as labels of the type of `nodes`. What cannot be one stays text."""
     if nodes.dtype == object:
-        return unescaped(texts).to_numpy(zero_copy_only=False)
+        written, meant = unescaped(texts), as_meant(texts)
+        if not written.equals(meant):  # The graph's own labels may have accents apart.
+            meant = pc.if_else(pc.is_in(written, as_text(nodes)), written, meant)
+        return meant.to_numpy(zero_copy_only=False)
     with contextlib.suppress(pa.ArrowInvalid):
         if not pc.any(pc.match_substring(texts, "x", ignore_case=True)).as_py():  # Hexadecimal.
             return texts.cast(pa.from_numpy_dtype(nodes.dtype)).to_numpy()

@@ -20,7 +20,7 @@ from distgw.graph.io.formats import NETWORK_READERS, format_of
 from distgw.graph.io.headers import NUMBER
 from distgw.graph.io.layout import decimal_mark
 from distgw.graph.io.rows import as_numbers
-from distgw.graph.io.spelling import in_label_type, unescaped
+from distgw.graph.io.spelling import as_meant, in_label_type
 from distgw.graph.labels import NodeResult
 
 GAPS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "None"])
@@ -76,6 +76,8 @@ def table_of(
         raise cells.fault(int(widths.argmax()), f"this row has {width} fields, and most have few.")
     columns = [cells.column(index) for index in range(width)]
     if width == 1 and node is None:
+        if names and names_nodes(names[0]):
+            raise InputError(f"{cells.file.name} lists nodes and no values. Add a column of them.")
         if len(widths) != graph.n_nodes:
             raise InputError(
                 f"{cells.file.name} has one column of {len(widths):,} rows, and the graph has "
@@ -141,15 +143,15 @@ def _floats_if_all(values: pd.Series) -> pd.Series:
 
 def _values(cells: Cells, texts: pa.Array, decimal: str | None) -> Array:
     """Floats if all but the gaps are numbers, and else text."""
-    gap = pc.is_in(texts, GAPS)
-    filled = texts.filter(pc.invert(gap))
+    gap, signed = pc.is_in(texts, GAPS), pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
+    filled = signed.filter(pc.invert(gap))
     if not pc.all(
         pc.match_substring_regex(filled, f"^({NUMBER}|[-+]?[iI]nf)$"), min_count=0
     ).as_py():
-        return np.where(pc.equal(texts, ""), np.nan, unescaped(texts).to_numpy(False))
+        return np.where(pc.equal(texts, ""), np.nan, as_meant(texts).to_numpy(False))
     with_comma = filled.filter(pc.match_substring(filled, ","))
     mark = decimal_mark(cells.file, with_comma[:1000].to_pylist(), decimal)
-    values = as_numbers(pc.if_else(gap, None, texts), mark)
+    values = as_numbers(pc.if_else(gap, None, signed), mark)
     if (unread := np.isnan(values) & ~np.asarray(gap)).any():
         row = int(unread.argmax())
         raise cells.fault(row, f"{texts[row]} is no number with the decimal mark {mark!r}.")
