@@ -51,6 +51,7 @@ def embedding_row(name, graph, dimension):
 
 @table
 def embedding():
+    """Reconstruction MAP and time, at equal dimension."""
     children, ids = np.arange(1, 1093), np.arange(400).reshape(20, 20)
     mesh = [np.stack([rows[:-1], rows[1:]], axis=-1).reshape(-1, 2) for rows in (ids, ids.T)]
     graphs = {
@@ -66,6 +67,7 @@ def embedding():
 
 @table
 def embedding_at_scale():
+    """com-DBLP, with its target in seconds."""
     graph = load("com-DBLP")
     dg.embed([(0, 1), (1, 2)])
     for dimension in (2, 10):
@@ -97,6 +99,7 @@ def choose_known(truth, amount, seed):
 
 @table
 def propagation_accuracy(names=("Cora", "Pubmed", "polblogs"), n_trials=5):
+    """Accuracy on the unknown nodes of each graph's largest component."""
     for name in names:
         graph, classes = labelled(name)
         truth = pd.Series(classes.membership, graph.nodes)
@@ -137,6 +140,7 @@ def speed_row(graph, communities, n_classes):
 
 @table
 def propagation_speed():
+    """LFR-1M with 1% of the nodes known."""
     graph, communities = load("LFR-1M"), lfr_million()[1].astype(int)
     dg.propagate([(0, 1), (1, 2)], {0: "a", 2: "b"})
     for n_classes in (2, 8, 64):

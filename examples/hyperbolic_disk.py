@@ -17,7 +17,7 @@ graphs = {
     "nearest neighbours": (points, points.coordinates[:, 0]),
 }
 
-figure, panels = plt.subplots(1, 3, figsize=(13, 4.8), layout="constrained")
+figure, panels = plt.subplots(1, 3, figsize=(13, 5.2), layout="constrained")
 for ax, (name, (graph, color)) in zip(panels, graphs.items(), strict=True):
     embedding = dg.embed(graph)
     delta, stretch = dg.hyperbolicity(graph).delta, dg.stretch(graph).summary["average"]

@@ -73,7 +73,7 @@ def reversals(prices, group):
 
 
 def unusual_companies(prices, sectors, rng):
-    """Groups come from the first two years, the unusual from the next two, the test from the last."""
+    """Two years give the groups, the next two the unusual companies, and the last the test."""
     groups = groupings(dg.series_graph(beyond_market(prices.loc[:LEARNED_BY])), sectors)
     watched, curves, rows = beyond_market(prices.loc[LEARNED_BY:WATCHED_BY]), {}, []
     for by in groups:

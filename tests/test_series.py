@@ -99,6 +99,12 @@ def test_wide_and_long_tables_and_their_files_give_one_graph(tmp_path):
     assert dg.series_graph(long.assign(other=1), value="value").fingerprint == expected.fingerprint
 
 
+def test_a_file_of_bare_numbers_has_no_header(tmp_path):
+    np.savetxt(tmp_path / "matrix.txt", families(4))
+    expected = dg.series_graph(families(4))
+    assert dg.series_graph(tmp_path / "matrix.txt").fingerprint == expected.fingerprint
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

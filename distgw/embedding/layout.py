@@ -44,8 +44,9 @@ def _breadth_first(graph: CSR, strength: Array, roots: Array) -> Array:
         parent[node], best = node, -np.inf
         for arc in arcs_of(graph, node):
             other = neighbor(graph, arc)
-            if depth[other] < depth[node] and weight(graph, arc) * strength[other] > best:
-                parent[node], best = other, weight(graph, arc) * strength[other]
+            merit = weight(graph, arc) * float(strength[other])
+            if depth[other] < depth[node] and merit > best:
+                parent[node], best = other, merit
     return parent
 
 

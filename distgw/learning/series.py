@@ -12,8 +12,10 @@ from distgw.core.errors import InputError, name_some
 from distgw.graph.blocks import labelled_block
 from distgw.graph.columns import Column, find_column
 from distgw.graph.io.cells import one_file
+from distgw.graph.io.content import encoding_of
 from distgw.graph.io.files import File, explained, opened
-from distgw.graph.io.layout import decimal_mark, find_layout
+from distgw.graph.io.headers import is_number
+from distgw.graph.io.layout import decimal_mark, find_layout, opening
 from distgw.graph.io.rows import as_numbers
 from distgw.graph.io.tables import GAPS
 
@@ -66,11 +68,15 @@ def _read(file: File) -> pd.DataFrame:
     with opened(file) as stream, explained(file.name, also=(pa.ArrowException, ValueError)):
         if file.suffix == ".parquet":
             return _as_table(pd.read_parquet(stream))
-        layout = find_layout(file, None, True, lambda row: TIME_NAMES & {c.casefold() for c in row})
+        encoding = encoding_of(file, None)
+        text = opening(file, encoding)
+        layout = find_layout(file, text, encoding, header=True)
+        if any(is_number(cell) and not cell.isdigit() for cell in layout.names or []):
+            layout = find_layout(file, text, encoding, header=False)  # A fraction names no series.
         table = pd.read_csv(
             stream,
-            sep=r"\s+" if layout.separator == " " else layout.separator,
-            encoding=layout.encoding,
+            sep=r"\s+" if layout.syntax.separator == " " else layout.syntax.separator,
+            encoding=encoding,
             skiprows=layout.first_line,
             header=None,
             names=range(layout.width),

@@ -132,7 +132,7 @@ def _measure(
         sizes = {"n_nodes": graph.n_nodes, "n_pairs": n_pairs, "n_draws": None if exact else count}
         return {"metric": metric, **sizes, **found}
 
-    plan = {"graph": graph, "pairs": pairs, "metric": metric}
+    plan: Facts = {"graph": graph, "pairs": pairs, "metric": metric}
     plan |= {"n_draws": count, "random_seed": random_seed}
     footprint = Footprint(
         shared=(CURRENTS if metric == "resistance" else TREES).prepared_bytes(graph) + 24 * n_pairs,

@@ -34,8 +34,8 @@ def heavy_paths(parent: Array, graph: CSR | None = None) -> Paths:
     order = frozen(bottom_up(parent))
     steps = np.zeros((len(parent), 4), np.int32)
     _cut(parent, order, steps)
-    weighted = graph is not None and len(graph.weights)
-    return Paths(frozen(steps), frozen(_heights(graph, parent, order) if weighted else np.empty(0)))
+    height = _heights(graph, parent, order) if graph and len(graph.weights) else np.empty(0)
+    return Paths(frozen(steps), frozen(height))
 
 
 @kernel
