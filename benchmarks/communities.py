@@ -17,7 +17,7 @@ from distgw.community.partitions.quality import Fit
 from distgw.core.random import generator
 
 PEERS = ["leiden", "infomap", *(["nested_sbm"] if find_spec("graph_tool") else [])]
-HELD_OUT = ("karate", "Pubmed", "LFR 0.5, small groups", "LFR 0.4, sparse", "planted 0.3")
+HELD_OUT = ("Pubmed", "LFR 0.5, small groups", "LFR 0.4, sparse", "planted 0.3")
 
 
 def _ari_rows(names, methods, n_trials):

@@ -60,10 +60,11 @@ def _pick_part(search: Search, scan: Facts) -> Part:
 def _count_part(search: Search, scan: Facts) -> Part:
     """The best partition into `n_communities` that can be made from one of the scan's."""
     ladder, wanted = search.ladder("pick"), search.n_communities or 1
-    attempts = []
+    attempts, least = [], wanted
     for rung in range(len(scan["savings"]) - 1, -2, -1):
         start = search.read("scan", rung) if rung >= 0 else singletons(search.graph.n_nodes)
-        if count(start) >= wanted:
+        if count(start) >= least:
+            least = count(start) + 1
             membership = _settled(ladder, start, wanted, rung)
             attempts.append((search.fit(membership), rung, membership))
             if search.fit(start).effective_count > 3 * wanted:

@@ -92,9 +92,10 @@ def best_level(savings: Sequence[float], modularities: Sequence[float]) -> int:
 
 
 def _top_octave(network: Network) -> int:
-    """Above about nodes / mean degree, not even a clique holds together."""
+    """A quarter of nodes / mean degree, the resolution at which even cliques fall apart."""
     weights, n_arcs = network.links.weights, max(len(network.links.neighbors), 1)
     if len(weights):  # Unequal weights act as fewer edges.
         shares = weights / network.volume.sum()
         n_arcs = 1 / (shares @ shares)
-    return max(round(math.log2(max(np.count_nonzero(network.volume), 1) ** 2 / n_arcs)) - 2, 2)
+    n_linked = max(int(np.count_nonzero(network.volume)), 1)
+    return max(round(math.log2(n_linked**2 / n_arcs)) - 2, 2)

@@ -36,7 +36,7 @@ def moved(
     """The partition after each node has gone to its best community, up to `n_sweeps` times."""
     membership = start.astype(np.int32)
     volume = np.bincount(membership, network.volume)
-    sizes, key = np.bincount(membership), random.integers(2**63)
+    sizes, key = np.bincount(membership), int(random.integers(2**63))
     _move(network, membership, volume, sizes, penalty, key, n_sweeps, int(keep_count))
     return renumbered(membership)
 
