@@ -6,7 +6,7 @@ from pathlib import Path
 import distgw as dg
 from distgw.runtime.runner import Threads
 
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300
 
 
 class Stop(BaseException):

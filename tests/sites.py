@@ -53,9 +53,9 @@ class Site(contextlib.ExitStack):
         wait_until(lambda: self.file.exists() and self.file.read_text().endswith("}"))
         self.address = json.loads(self.file.read_text())["address"]
 
-    def start_worker(self, host="127.0.0.1", **options):
+    def start_worker(self, *flags, host="127.0.0.1", **options):
         own = ["--nthreads=1", "--no-nanny", "--memory-limit=4GiB", *self._options(host)]
-        return self.start("dask", "worker", *own, **options)
+        return self.start("dask", "worker", *own, *flags, **options)
 
     def staff(self, client, n_workers=2):
         """Have at least so many workers."""

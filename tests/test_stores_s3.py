@@ -15,14 +15,16 @@ from tests.clusters import wait_until
 from tests.sites import Site
 
 SECRET = "hunter2/hunter2"
+ENDS = ("finished", "failed")
 JOB = """
 out = "s3://lab/study"
 [graphs.grid]
 source = "s3://lab/edges.txt"
 [steps.effective_resistance]
 rtol = 0.03
-[steps.mmf]
-core_size = 8
+[steps.expand]
+seed_sets = [[0, 1]]
+method = "germination"
 """
 
 
@@ -80,9 +82,12 @@ def test_a_whole_job_for_a_client_that_cannot_see_the_storage(
         site.start_scheduler()
         with site.connect() as client:
             dg.jobs.submit(tmp_path / "job.toml", client=client)  # Before there is a worker.
-            site.staff(client, 1)
+            # As dask-jobqueue does it: a worker's certificate only, and no configuration.
+            files = {"ca-file": "ca.pem", "cert": "cert.pem", "key": "key.pem"}
+            flags = [f"--tls-{flag}={tmp_path}/tls/{name}" for flag, name in files.items()]
+            site.start_worker(*flags, DASK_CONFIG=str(tmp_path / "none"))
             wait_until(lambda: s3.exists("lab/study/_job/zarr.json"))
-            wait_until(lambda: dg.jobs.status("s3://lab/study", client=client).state != "running")
+            wait_until(lambda: dg.jobs.status("s3://lab/study", client=client).state in ENDS)
             assert dg.jobs.status("s3://lab/study", client=client).state == "finished"
             found = dg.open("s3://lab/study/grid/effective_resistance.zarr", client=client)
             assert found.to_frame().equals(dg.effective_resistance(grid(6), rtol=0.03).to_frame())

@@ -88,7 +88,10 @@ def _picture(result: Result) -> str | None:
     from matplotlib.figure import Figure
 
     figure, png = Figure(figsize=(4.8, 3.4), layout="constrained"), io.BytesIO()
-    draw(ax=figure.subplots())
+    try:
+        draw(ax=figure.subplots())
+    except InputError:  # This plot needs more than the result holds, such as coordinates.
+        return None
     figure.savefig(png, format="png", dpi=130)
     return base64.b64encode(png.getvalue()).decode()
 

@@ -13,7 +13,7 @@ from distgw.core.urls import Location
 from distgw.graph.io.files import find_files
 from distgw.jobs.jobfile import JobFile, load
 from distgw.jobs.signatures import takes
-from distgw.jobs.steps import Step, store_of
+from distgw.jobs.steps import DOWNLOAD, Step, store_of
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.memory import Footprint
 from distgw.runtime.result import Result
@@ -45,7 +45,7 @@ def estimate(
     step: Step, out: str, earlier: Mapping[str, Result], runner: Runner
 ) -> Footprint | None:
     """The footprint of a step, if it can be told without doing the work or a download."""
-    if step.needs <= earlier.keys() and takes(step.call, "out") and step.call != "datasets.load":
+    if step.needs <= earlier.keys() and takes(step.call, "out") and step.call != DOWNLOAD:
         return rehearse(lambda client: step.perform(out, earlier, False, client), runner)
     return None
 

@@ -14,7 +14,7 @@ from distgw.core.errors import InputError
 from distgw.core.urls import redacted
 
 PACKAGES = ("generate", "datasets", "evaluate")
-NO_STEPS = ("attach", "export", "jobs", "mmf_ensemble", "open", "spectral_wavelets")
+NO_STEPS = ("attach", "compress", "export", "jobs", "mmf_ensemble", "open", "spectral_wavelets")
 """These give no single result that can be stored."""
 
 SET_BY_THE_JOB = ("out", "overwrite", "client")

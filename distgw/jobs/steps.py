@@ -11,7 +11,7 @@ import distgw
 from distgw.core.errors import InputError
 from distgw.core.urls import redacted
 from distgw.graph.io.files import find_files
-from distgw.jobs.signatures import function_of, options_of, takes
+from distgw.jobs.signatures import function_of, one_of, options_of, takes
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
 from distgw.runtime.result import Result
@@ -22,6 +22,8 @@ from distgw.storage.store import Facts
 
 GRAPH = "graph"
 """The name of the step that makes a graph."""
+
+DOWNLOAD = "datasets.load"
 
 
 class File(str):
@@ -92,6 +94,8 @@ def store_of(out: str, key: str) -> str:
 def check_values(field: str, step: Step) -> None:
     """Let the function judge its own options, which it does before it opens the graph."""
     parameters = options_of(step.call)
+    if step.call == DOWNLOAD:
+        one_of(f"{field}.name", step.options["name"].lower(), distgw.datasets.names())
     if not ({"graph", "matrix"} & parameters.keys() and takes(step.call, "client")):
         return
     data = {name: _NoData() for name, p in parameters.items() if p.default is p.empty}

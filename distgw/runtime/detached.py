@@ -24,7 +24,10 @@ def _drive(driver: Callable[..., None], scratch: str | None, args: tuple[Any, ..
     worker = get_worker()
     secede()  # The driver mostly waits, so it gives up its place among the worker's threads.
     # Not `get_client`, which would become the active client of every task in this process.
-    with Client(worker.scheduler.address, security=worker.security, set_as_default=False) as client:
+    # A client of this name shows the worker's certificate.
+    with Client(
+        worker.scheduler.address, name="worker", security=worker.security, set_as_default=False
+    ) as client:
         runner = _FromWorker(client)
         runner.scratch = scratch or runner.scratch
         driver(runner, *args)

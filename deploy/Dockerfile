@@ -1,0 +1,10 @@
+# One image for scheduler, workers and clients, so that their versions agree.
+# From the project's root: docker build -f deploy/Dockerfile -t distgw .
+FROM python:3.12-slim
+COPY pyproject.toml README.md /source/
+COPY distgw /source/distgw
+RUN pip install --no-cache-dir "/source[plot,s3]" bokeh jupyterlab
+ENV HOME=/tmp
+USER 1000
+WORKDIR /tmp
+CMD ["distgw", "doctor"]
