@@ -12,7 +12,9 @@ from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
 from distgw.learning import gradients
 from distgw.runtime.job import held
+from distgw.runtime.memory import Footprint, process_limit
 from distgw.storage.store import Store
+from distgw.trees.estimators import CURRENTS
 from distgw.wavelets.haar import Splits, list_splits
 
 KERNELS: dict[str, Callable[[Array], Array]] = {
@@ -59,6 +61,7 @@ def harmonic(problem: Problem, columns: Array, tolerance: float) -> Array:
         return found
     from distgw.graph.laplacian import Solver, laplacian
 
+    Footprint(CURRENTS.prepared_bytes(graph)).check(process_limit(), in_memory=False)
     solver = held(problem.store, "nodes", "solver", lambda: Solver(laplacian(graph)[free][:, free]))
     found = inflow()
     for column in found.T:
