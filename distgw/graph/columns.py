@@ -32,7 +32,10 @@ class EdgeColumns(NamedTuple):
 def named_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """The columns whose names are usual ones for an edge's two ends."""
     source, target = _matching(_FIRST, names), _matching(_SECOND, names)
-    return None if source is None or target is None else (source, target)
+    if source is not None and target is not None:
+        return source, target
+    first_two = " ".join(map(_plain, names[:2]))
+    return (0, 1) if re.fullmatch(r"(?P<thing>[a-z]{3,})1 (?P=thing)2", first_two) else None
 
 
 def names_direction(names: Sequence[str]) -> bool:

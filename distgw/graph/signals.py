@@ -19,7 +19,7 @@ def aligned(graph: NodeResult, signal: Any, what: str = "signal") -> Array:
     A Series, DataFrame, dictionary or file is aligned by label, and must name each node once.
     """
     if isinstance(signal, str | os.PathLike):
-        signal = _from_file(graph, signal, what)
+        signal = read_signal(graph, signal, what)
     if isinstance(signal, Mapping):
         signal = pd.Series(signal)
     if isinstance(signal, pd.Series | pd.DataFrame):
@@ -38,7 +38,9 @@ def aligned(graph: NodeResult, signal: Any, what: str = "signal") -> Array:
     return frozen(values)
 
 
-def _from_file(graph: NodeResult, location: Location, what: str) -> pd.Series | pd.DataFrame:
+def read_signal(
+    graph: NodeResult, location: Location, what: str = "signal"
+) -> pd.Series | pd.DataFrame:
     """A file's columns of numbers. Those of names or remarks are passed over."""
     from distgw.graph.io.tables import read_node_table  # The readers need the Graph class.
 

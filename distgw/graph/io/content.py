@@ -64,7 +64,9 @@ def _in_utf8(file: File, encoding: str) -> Iterator[Any]:
 def encoding_of(file: File, encoding: str | None) -> str:
     """The given encoding, else UTF-8 or what the file's byte-order mark says."""
     with opened(file) as stream, explained(file.name, also=(LookupError,)):
-        return codecs.lookup(encoding or json.detect_encoding(stream.read(4))).name
+        encoding = encoding or json.detect_encoding(stream.read(4))
+        "text".encode(encoding)  # Refuses codecs that are not for text, such as "hex".
+        return codecs.lookup(encoding).name
 
 
 def text_blocks(file: File, encoding: str, size: int = 0) -> Generator[bytes, None, None]:
@@ -87,8 +89,7 @@ def text_between(file: File, start: int, stop: int) -> bytes:
     with opened(file) as stream:
         start, stop = _line_start(file, stream, start), _line_start(file, stream, stop)
         stream.seek(start)
-        text = stream.read(stop - start)
-    return text if start else text.removeprefix(codecs.BOM_UTF8)
+        return stream.read(stop - start)
 
 
 def byte_ranges(file: File, encoding: str) -> Sequence[range | None]:

@@ -30,7 +30,7 @@ from distgw.graph.io.dialects import (
 from distgw.graph.io.files import File
 from distgw.graph.io.layout import SEPARATORS
 from distgw.graph.io.rows import UNCLOSED_QUOTE, LineError, Rows, as_numbers, rows_of
-from distgw.graph.io.spelling import as_meant
+from distgw.graph.io.spelling import are_rounded, as_meant
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts
 
@@ -151,6 +151,11 @@ def _edge_block(rows: Rows, edge_list: EdgeList) -> EdgeBlock:
         _drop_repeated_headers(rows, layout.names, columns)
         ends = rows.select(columns[:2], "a node")
     texts = as_meant(rows.texts(ends))
+    if (rows.text == ord("+")).any():  # Spares most files the search.
+        rows.refuse_fields(
+            ends[are_rounded(texts)],
+            "a spreadsheet has rounded this label. Save the file again with the column as text.",
+        )
     if edge_list.bipartite:
         sides = pa.array(["L", "R"], texts.type).take(np.arange(len(texts)) % 2)
         texts = pc.binary_join_element_wise(sides, texts, pa.scalar("", texts.type))

@@ -79,7 +79,8 @@ class _Source:
 def _properties(source: _Source, counts: tuple[int, int, int]) -> list[dict[str, Any]]:
     """The numbers and text that belong to the graph, to its nodes and to its edges."""
     found: list[dict[str, Any]] = [{}, {}, {}]
-    for number in range(source.count()):
+    # NetworKit ends the file without a count of properties.
+    for number in range(source.count() if source.place < len(source.data) else 0):
         check_attributes(source.name, number)
         owner, name, kind = source.array("u1", 1)[0], source.texts(1)[0], source.array("u1", 1)[0]
         source.require(owner < len(counts) and kind <= PICKLE)

@@ -85,4 +85,4 @@ def _count_titles(rows: Sequence[Row]) -> int:
 
 
 def _is_prose(row: Row, below: Sequence[Row]) -> bool:
-    return not all(map(is_number, row)) and not recurs(row, below)
+    return not all(map(is_number, row[:2])) and not recurs(row, below)

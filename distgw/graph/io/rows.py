@@ -1,5 +1,6 @@
 """Rows of text fields, and their values as labels and numbers."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -39,6 +40,8 @@ class Rows:
     """The rows of a block of text, whose first line is `first_line` of a longer one."""
 
     def __init__(self, text: bytes, syntax: Syntax, first_line: int = 0) -> None:
+        if BOM_UTF8[:1] in text:  # Files that were joined end to end keep their marks.
+            text = text.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n")
         ended = text if text.endswith((b"\n", b"\r")) or not text else text + b"\n"
         self.text = np.frombuffer(ended, np.uint8).copy()
         self.fields = find_fields(self.text, ord(syntax.separator))

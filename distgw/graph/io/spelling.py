@@ -3,6 +3,7 @@
 import contextlib
 import unicodedata
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,7 +14,7 @@ ISOLATED = "distgw.isolated"
 
 _FORMULA = r"'*\s*[=+\-@\t\r]"
 _WHOLE = r"^-?((0|[1-9]\d*)\.0+|\d\.\d{15,}[eE][-+]\d\d)$"
-"""A whole number as pandas and `numpy.savetxt` may write it. Spreadsheets' 1.2E+11 lost digits."""
+"""A whole number as pandas and `numpy.savetxt` may write it."""
 
 
 def escaped(texts: pa.Array) -> pa.Array:
@@ -29,13 +30,18 @@ def unescaped(texts: pa.Array) -> pa.Array:
 
 
 def as_meant(texts: pa.Array) -> pa.Array:
-    """Text unescaped, and with accents composed, since systems differ in how they store them."""
+    """Text unescaped, and without what cannot be seen: accents stored apart, and hard blanks."""
     texts = unescaped(texts)
     if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         return texts
-    coded = texts.dictionary_encode()
+    coded = pc.utf8_trim(texts, "\N{NO-BREAK SPACE}").dictionary_encode()
     composed = [unicodedata.normalize("NFC", text) for text in coded.dictionary.to_pylist()]
     return pa.array(composed, texts.type).take(coded.indices)
+
+
+def are_rounded(texts: pa.Array) -> Array:
+    """Which labels are long numbers as a spreadsheet shortens them, such as 1.23457E+11."""
+    return np.asarray(pc.match_substring_regex(texts, r"^\d([.,]\d{1,5})?E\+\d\d$"))
 
 
 def whole_numbers(texts: pa.Array) -> pa.Array:
