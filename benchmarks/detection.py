@@ -52,7 +52,7 @@ def power(n_trials=1024):
 
 
 @table
-def false_alarms(n_signals=4000):
+def false_alarms(n_signals=2000):
     """The share of alarms at level 0.05 on noise of scale 7 around 280."""
     for graph in (dg.generate.knn(32, k=4), dg.generate.torus(64)):
         bases, random = dg.tree_wavelets(graph), np.random.default_rng(0)
