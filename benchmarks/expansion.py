@@ -83,7 +83,8 @@ def default(names=NINE, n_trials=200):
 
 def scores(name, n_trials, n_seeds, peers):
     """Each method's mean F1. The SNAP graphs' queries are cheap, so they get ten times as many."""
-    graph, wanted, seeds = trials(name, n_trials * (10 if name in TOP_5000 else 1), n_seeds)
+    n_trials = 15 if name == "BlogCatalog" else n_trials * (10 if name in TOP_5000 else 1)
+    graph, wanted, seeds = trials(name, n_trials, n_seeds)
     peer_graph = to_networkit(graph)
     found = {m: dg.expand(graph, seeds, method=m) for m in ("auto", "ppr", "germination")}
     found |= {peer: by_peer(PEERS[peer](peer_graph), graph, seeds)[0] for peer in peers}
@@ -109,6 +110,6 @@ def quality(names=NINE, n_trials=200):
 
 @table
 def further_quality(names=FURTHER, n_trials=100):
-    """The same on other graphs."""
+    """The same on other graphs. BlogCatalog, where LTE is slow, gets 15 trials."""
     for n_seeds in (3, 1):
         yield from compare(names, n_trials, n_seeds, ["LTE"])
