@@ -12,9 +12,9 @@ from typing import Any
 from dask.utils import format_bytes
 
 from distgw.core.errors import ClusterError, DistgwError
-from distgw.core.urls import Location
+from distgw.core.urls import Location, redacted
 from distgw.jobs.jobfile import JobFile, load
-from distgw.jobs.record import SCRATCH, Status, begin, resume, status, write_record
+from distgw.jobs.record import SCRATCH, Status, begin, resume, write_record
 from distgw.jobs.rehearsal import estimate
 from distgw.jobs.steps import Step
 from distgw.runtime.choose import Client, choose_runner
@@ -22,7 +22,8 @@ from distgw.runtime.memory import Footprint, Gate
 from distgw.runtime.result import Result
 from distgw.runtime.runner import Cancelled, Runner
 from distgw.runtime.status import explain, pulse
-from distgw.storage.store import DamageError, OccupiedError
+from distgw.storage.durable import stamped
+from distgw.storage.store import DamageError, Facts, OccupiedError
 
 log = logging.getLogger("distgw.jobs")
 
@@ -37,8 +38,7 @@ def run(job: Location | JobFile, *, overwrite: bool = False, client: Client = No
     With `overwrite`, stored results whose options or inputs have changed are replaced.
     """
     job, runner = load(job), choose_runner(client)
-    _drive(runner, job, overwrite, begun=False)
-    return status(job, client=runner)
+    return Status(redacted(job.out), stamped(_drive(runner, job, overwrite, begun=False)))
 
 
 def submit(job: Location | JobFile, *, overwrite: bool = False, client: Client = None) -> None:
@@ -56,10 +56,12 @@ def submit(job: Location | JobFile, *, overwrite: bool = False, client: Client =
     detach(runner, f"job-{job.name}-{uuid.uuid4().hex}", _drive, job, overwrite, begun)
 
 
-def _drive(runner: Runner, job: JobFile, overwrite: bool, begun: bool) -> None:
+def _drive(runner: Runner, job: JobFile, overwrite: bool, begun: bool) -> Facts:
     if not begun:
         runner.call(begin, job)
-    _Driver(job, overwrite, runner).run()
+    driver = _Driver(job, overwrite, runner)
+    driver.run()
+    return driver.record
 
 
 class _Driver:

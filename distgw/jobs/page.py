@@ -2,6 +2,7 @@
 
 import base64
 import importlib.util
+import inspect
 import io
 import time
 from collections.abc import Callable
@@ -24,7 +25,7 @@ from distgw.runtime.table import Table
 from distgw.storage.store import Facts
 
 MOST_ROWS, MOST_COLUMNS = 12, 12
-MOST_NODES_SHOWN, MOST_NODES_LAID_OUT = 50_000, 2_000
+MOST_NODES_SHOWN = 50_000
 """A larger result is given by its summary, since a table or picture would load all of it."""
 
 
@@ -65,10 +66,7 @@ def _template() -> jinja2.Template:
 
 
 def _details(result: Any) -> Facts:
-    n_nodes = result.summary.get("n_nodes", 0)
-    if isinstance(result, distgw.Graph):
-        return {"picture": _picture(result) if n_nodes <= MOST_NODES_LAID_OUT else None}
-    if n_nodes > MOST_NODES_SHOWN and not isinstance(result, Table):
+    if isinstance(result, distgw.Graph) or result.summary.get("n_nodes", 0) > MOST_NODES_SHOWN:
         return {}
     table = _head(result.to_frame()) if hasattr(result, "to_frame") else None
     return {"table": table, "picture": _picture(result)}
@@ -85,12 +83,14 @@ def _picture(result: Result) -> str | None:
     draw = _bars(result.to_frame()) if isinstance(result, Table) else getattr(result, "plot", None)
     if not draw or not importlib.util.find_spec("matplotlib"):
         return None
+    if any(p.default is p.empty for p in inspect.signature(draw).parameters.values()):
+        return None  # It draws something else, such as a signal.
     from matplotlib.figure import Figure
 
     figure, png = Figure(figsize=(4.8, 3.4), layout="constrained"), io.BytesIO()
     try:
         draw(ax=figure.subplots())
-    except InputError:  # This plot needs more than the result holds, such as coordinates.
+    except DistgwError:  # This plot needs more than is at hand, such as a layout.
         return None
     figure.savefig(png, format="png", dpi=130)
     return base64.b64encode(png.getvalue()).decode()
@@ -102,7 +102,7 @@ def _bars(frame: pd.DataFrame) -> Callable[..., None] | None:
     if figures.empty or len(frame) > MOST_ROWS or frame.index.name is None:
         return None
 
-    def draw(ax: Any) -> None:
+    def draw(ax: Any = None) -> None:
         ax.barh(range(len(frame)), figures.iloc[:, 0])
         ax.set_yticks(range(len(frame)), list(map(str, frame.index)), parse_math=False)
         ax.set_xlabel(str(figures.columns[0]), parse_math=False)

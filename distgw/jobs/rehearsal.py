@@ -63,7 +63,7 @@ def rehearse(call: Callable[[Runner], object], runner: Runner) -> Footprint | No
 
 def _check_files(step: Step, runner: Runner) -> None:
     try:
-        if step.files and not step.ready_graph(runner):
+        if step.files and step.call != DOWNLOAD and not step.ready_graph(runner):
             runner.call(find_files, step.files)
     except InputError as error:
         raise InputError(f"{step.key}: {error}") from None

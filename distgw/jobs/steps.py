@@ -51,7 +51,8 @@ class Step:
 
     @property
     def files(self) -> list[str]:
-        return [value for value in self.options.values() if isinstance(value, File)]
+        lists = (value if isinstance(value, list) else [value] for value in self.options.values())
+        return [value for values in lists for value in values if isinstance(value, File)]
 
     @property
     def shown(self) -> dict[str, str]:

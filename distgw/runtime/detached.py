@@ -12,7 +12,7 @@ from distgw.storage.store import Store
 T = TypeVar("T")
 
 
-def detach(cluster: Cluster, key: str, driver: Callable[..., None], *args: Any) -> None:
+def detach(cluster: Cluster, key: str, driver: Callable[..., object], *args: Any) -> None:
     """Have a worker call `driver(runner, *args)`. If that worker dies, another starts it again."""
     if cluster.has_workers():
         cluster.call_aside(check_versions, versions())
@@ -20,7 +20,7 @@ def detach(cluster: Cluster, key: str, driver: Callable[..., None], *args: Any) 
     fire_and_forget(cluster.client.submit(task, key=key, priority=100))
 
 
-def _drive(driver: Callable[..., None], scratch: str | None, args: tuple[Any, ...]) -> None:
+def _drive(driver: Callable[..., object], scratch: str | None, args: tuple[Any, ...]) -> None:
     worker = get_worker()
     secede()  # The driver mostly waits, so it gives up its place among the worker's threads.
     # Not `get_client`, which would become the active client of every task in this process.
