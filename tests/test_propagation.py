@@ -44,7 +44,7 @@ def test_classes_follow_their_harmonic_scores(n_classes):
     plain = dg.propagate(graph, known, method="harmonic")
     assert np.allclose(scores[graph.nodes, plain.labels], scores.max(axis=1), atol=1e-4)
     assert np.allclose(plain.confidence, scores.max(axis=1), atol=1e-4)
-    leads = scores - scores.mean(axis=0)
+    leads = scores - np.average(scores, axis=0, weights=graph.strength)
     assert np.allclose(leads[graph.nodes, dg.propagate(graph, known).labels], leads.max(axis=1))
 
 

@@ -61,17 +61,17 @@ def score_classes(
     graph: Graph, basis: Any, store: Store, method: Method, known: Known, classes: range
 ) -> Part:
     problem, n_nodes = Problem(graph, known.nodes, store), graph.n_nodes
-    component, sizes = problem.component, np.bincount(problem.component)
+    component, volumes = problem.component, np.bincount(problem.component, graph.strength)
     leaders = Leaders(np.full(n_nodes, -1, np.int32), np.full(n_nodes, -np.inf), np.zeros(n_nodes))
     for group in batches(classes.stop, LANES, classes.start):
         columns = known.values[:, None] == group.start + np.arange(LANES)
         scores = method.smooth(problem, basis, columns.astype(np.float64), CLASS_TOLERANCE)
         # A class cannot win in a component where no node is known to have it.
-        baseline = np.full((len(sizes), LANES), np.inf)
+        baseline = np.full((len(volumes), LANES), np.inf)
         rows, lanes = np.nonzero(columns)
         baseline[component[known.nodes[rows]], lanes] = 0
         if method.name not in ("harmonic", "trees"):
-            baseline += _sums_by_component(scores, component, len(sizes)) / sizes[:, None]
+            baseline += _mean_scores(scores, graph.strength, component, volumes)
         _challenge(leaders, scores, baseline, component, group.start)
     return leaders._asdict()
 
@@ -91,12 +91,14 @@ def elect(store: Store, n_parts: int, known: Known) -> Part:
 
 
 @kernel
-def _sums_by_component(scores: Array, component: Array, n_components: int) -> Array:
-    sums = np.zeros((n_components, LANES))
+def _mean_scores(scores: Array, strength: Array, component: Array, volumes: Array) -> Array:
+    """In each component, by strength: a known leaf must not sway it more than it sways walks."""
+    means = np.zeros((len(volumes), LANES))
     for node in range(len(scores)):
+        share = strength[node] / volumes[component[node]] if strength[node] else 1.0
         for lane in range(LANES):
-            sums[component[node], lane] += scores[node, lane]
-    return sums
+            means[component[node], lane] += share * scores[node, lane]
+    return means
 
 
 @kernel
