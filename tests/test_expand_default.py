@@ -86,7 +86,7 @@ def test_min_size_is_met_beyond_the_reach_of_diffusion(method):
 
 def test_a_size_range_picks_the_level(two_levels):
     assert f1(dg.expand(two_levels, [[0, 1]])[0], np.arange(20)) == 1
-    assert f1(dg.expand(two_levels, [[0, 1]], min_size=70, max_size=150)[0], np.arange(100)) > 0.85
+    assert f1(dg.expand(two_levels, [[0, 1]], min_size=70, max_size=150)[0], np.arange(100)) > 0.95
     with pytest.raises(dg.DistgwError, match="above max_size of 5"):
         dg.expand(two_levels, [[0]], min_size=6, max_size=5)
 

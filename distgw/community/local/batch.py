@@ -10,7 +10,7 @@ from distgw.community.local.pagerank import rank_by_pagerank, sweep_to_first_min
 from distgw.community.local.sweep import add, conductance, trim
 from distgw.community.local.widening import sweep_onward, widen
 from distgw.community.local.workspace import Settings, Workspace
-from distgw.core.arrays import Array, Ragged
+from distgw.core.arrays import Array, Integer, Ragged
 from distgw.core.compiled import kernel
 from distgw.graph.csr import CSR
 
@@ -40,7 +40,7 @@ def expand_batch(
     sizes, core_sizes = np.empty(n_sets, np.int32), np.empty(n_sets, np.int32)
     nodes, profile = np.empty(0, np.int32), np.empty(0)
     for query in range(n_sets):
-        n_seeds = np.int64(0)
+        n_seeds: Integer = np.int64(0)
         for seed in seeds.values[seeds.offsets[query] : seeds.offsets[query + 1]]:
             n_seeds = add(graph, sweep, n_seeds, np.uint32(seed))
         core_sizes[query], swept, sizes[query], truncated[query] = _expand(

@@ -40,7 +40,9 @@ def widen(graph: CSR, space: Workspace, settings: Settings, core: int) -> tuple[
     size, best_size, best = core, core, _cost(sweep, core, n_pieces) / margin
     goal = settings.max_size
     if n_pieces == 1 and n_arcs > DENSE * core:
-        best, goal = 0.0, min(goal, SHOWN * core)
+        # A core near `min_size` may end there only because it had to, so the next cuts compete.
+        best = best * margin if core < SHOWN * settings.min_size else 0.0
+        goal = min(goal, SHOWN * core)
     while size < goal and not is_empty(heap) and _has_room(sweep, size):
         node = pop(heap)
         size = add(graph, sweep, size, node)
