@@ -168,7 +168,15 @@ def test_a_one_sided_test_ignores_the_other_side(bases, baseline):
 
 def test_one_region_is_seldom_reported_as_several(bases):
     signals = np.column_stack([shifted(square(5, 7), 3, seed) for seed in range(200)])
-    assert (dg.detect(bases, signals).to_frame().n_regions == 1).mean() > 0.9
+    assert (dg.detect(bases, signals).signals.n_regions == 1).mean() > 0.9
+
+
+def test_the_table_keeps_quiet_signals(bases, tmp_path):
+    found = dg.detect(bases, pd.DataFrame({"calm": noise(N), "event": shifted(square(2, 4), 9)}))
+    dg.export(found, tmp_path / "alarms.csv")
+    calm, *event = pd.read_csv(tmp_path / "alarms.csv").itertuples()
+    assert (calm.signal, calm.detected) == ("calm", False) and np.isnan(calm.node)
+    assert [row.node for row in event] == square(2, 4).tolist()
 
 
 def test_signals_without_noise(bases):

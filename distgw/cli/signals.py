@@ -1,7 +1,6 @@
 """Commands about wavelets and signals."""
 
 import contextlib
-from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
@@ -62,7 +61,7 @@ def detect(
     noise = given(sigma=_number_or_file(sigma), baseline=_number_or_file(baseline))
     options = test | noise | given(max_regions=max_regions, random_seed=random_seed)
     found = dg.detect(_bases(bases), signal, **options, **placement)
-    return found if placement["out"] else found.to_frame()
+    return found if placement["out"] else found.signals
 
 
 @command(app)
@@ -139,4 +138,4 @@ def _print_or_export(values: Any, out: str | None, overwrite: bool) -> Any:
     table = values.reset_index().rename(columns=str)
     if out is None:
         return table
-    return dg.export(SimpleNamespace(to_frame=lambda: table), out, overwrite=overwrite)
+    return dg.export(table, out, overwrite=overwrite)

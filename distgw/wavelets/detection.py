@@ -54,13 +54,21 @@ class Detection(Result):
             }
         )
 
-    def to_frame(self) -> pd.DataFrame:
+    @property
+    def signals(self) -> pd.DataFrame:
         """A row for each signal. `baseline` and `sigma` are estimates, and NaN where given."""
         frame = pd.DataFrame({name: self._column(name) for name in SIGNAL_FIELDS})
         frame.insert(0, "detected", frame["p_value"] <= self.summary["level"])
         frame.insert(0, "signal", self._column("names"))
         suspects = [labels.tolist() for labels in self._suspects]
         return frame.astype({"n_regions": np.int64}).assign(nodes=suspects)
+
+    def to_frame(self) -> pd.DataFrame:
+        """`signals` with a row for each suspect `node`. A quiet signal has one row, without any."""
+        suspects = self._suspects.positions
+        labels = pd.array(self._labelled.nodes[suspects.values])  # Integers that allow for gaps.
+        nodes = pd.Series(labels, suspects.owners(), name="node")
+        return self.signals.drop(columns="nodes").join(nodes).reset_index(drop=True)
 
     def plot(
         self, signal: Any = None, *, which: int = 0, coordinates: Any = None, ax: Any = None

@@ -69,7 +69,7 @@ class Noise(NamedTuple):
         # Else the rounding error of a constant signal would be scaled up into an alarm.
         values *= np.abs(values).max() > ROUNDING * magnitude
         values /= 1.0 if self.sigma is None else self.sigma
-        freedom = max(np.count_nonzero(seen) - (self.baseline is None), 1)
+        freedom = max(int(seen.sum()) - (self.baseline is None), 1)
         spread = np.sqrt(values @ values / freedom) if self.sigma is None else np.nan
         pool = np.empty(0)
         if not self.gaussian:

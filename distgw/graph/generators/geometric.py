@@ -17,7 +17,8 @@ from distgw.graph import assemble
 from distgw.graph.blocks import EdgeBlock, integer_block, labelled_block
 from distgw.graph.convert import graph_from_block
 from distgw.graph.graph import Graph
-from distgw.graph.io.read import read_graph
+from distgw.graph.io.cells import one_file, read_cells
+from distgw.graph.numbering import all_labels
 from distgw.graph.signals import aligned
 from distgw.runtime.choose import Client
 from distgw.runtime.memory import Footprint, process_limit
@@ -113,8 +114,7 @@ def _labelled_points(points: Any, dimension: int, random_seed: int) -> tuple[Arr
         lone = _nodes_of_file(points)
     elif np.ndim(points) in (1, 2) and len(points) >= 2:
         points = pd.DataFrame(points)
-        loops = labelled_block(np.repeat(points.index.to_numpy(), 2))
-        lone = graph_from_block(loops, None, None, False, None)
+        lone = _without_edges(points.index.to_numpy())
     else:
         raise InputError("Give two points or more, one in each row, or the number to draw.")
     located = aligned(lone, points, "table of points").reshape(lone.n_nodes, -1)
@@ -126,9 +126,15 @@ def _labelled_points(points: Any, dimension: int, random_seed: int) -> tuple[Arr
     return lone.nodes, located.copy()
 
 
+def _without_edges(labels: Array) -> Graph:
+    return graph_from_block(labelled_block(np.repeat(labels, 2)), None, None, False, None)
+
+
 def _nodes_of_file(file: Location) -> Graph:
     """The labels in a table's first column, as a graph without edges."""
-    lone = read_graph(file, columns=(0, 0), weight=False)
+    any_text = _without_edges(np.array(["?"], object))  # No label is known yet.
+    texts = read_cells(any_text, one_file(file), only_labels=False).column(0).unique()
+    lone = _without_edges(all_labels([texts.to_numpy(zero_copy_only=False)], untyped=True))
     if (pd.to_numeric(pd.Series(lone.nodes[:1000]), errors="coerce") % 1 > 0).mean() > 0.5:
         raise InputError(
             f"The first column of the points holds numbers such as {lone.nodes[0]}, and must hold "
