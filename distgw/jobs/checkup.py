@@ -51,7 +51,7 @@ def _software(runner: Runner) -> Iterator[Finding]:
         return
     threads = runner.client.nthreads()
     yield "workers", bool(threads), f"{len(threads)}, with {sum(threads.values())} threads in all"
-    found = runner.client.get_versions(packages=list(versions()))
+    found: Any = runner.client.get_versions(packages=list(versions()))
     others = {"the scheduler": found["scheduler"], **found["workers"]}
     for package in ("python", "distributed", "numpy", "pandas", *versions()):
         ours, *theirs = (_version(each, package) for each in (found["client"], *others.values()))

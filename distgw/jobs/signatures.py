@@ -33,13 +33,13 @@ def one_of(field: str, name: object, known: Collection[str]) -> None:
 
 
 def calls() -> list[str]:
-    names = [name for name in distgw.__all__ if name[0].islower()]
-    inner = [f"{each}.{name}" for each in PACKAGES for name in _names_in(each)]
+    names = [name for name in _names_in(distgw) if name[0].islower()]
+    inner = [f"{each}.{name}" for each in PACKAGES for name in _names_in(getattr(distgw, each))]
     return [name for name in names + inner if name not in (*PACKAGES, *NO_STEPS)]
 
 
-def _names_in(package: str) -> list[str]:
-    return list(getattr(getattr(distgw, package), "__all__", []))
+def _names_in(module: Any) -> list[str]:
+    return list(module.__all__)
 
 
 def function_of(call: str) -> Callable[..., Any]:
