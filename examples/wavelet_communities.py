@@ -54,7 +54,8 @@ def hierarchy(n_trials):
     methods = {f"mmf x {count}": MMF | {"n_reps": count} for count in (1, 4, 16)}
     methods |= {"spectral": {"method": "spectral"}, "auto": {}}
     for n_coarse in (2, 5, 10, 20):
-        graph = dg.generate.hierarchical(720, branching=(n_coarse, 3), mean_degree=12, mixing=0.6)
+        shape = {"branching": (n_coarse, 3), "mean_degree": 12, "mixing": (0.2, 0.45)}
+        graph = dg.generate.hierarchical(720, **shape)
         for panel, truth in zip(("coarse", "fine"), dg.generate.truth_levels(graph), strict=True):
             for curve, row in accuracy(graph, truth, methods, n_trials).iterrows():
                 yield {"panel": f"{panel} level", "curve": curve, "x": len(truth), **row}
@@ -73,7 +74,7 @@ def draw(table, label, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path(), help="a folder for the pictures")
-    parser.add_argument("--n-trials", type=int, default=5)
+    parser.add_argument("--n-trials", type=int, default=3)
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     figures = [(rotations, "f_drop"), (repetitions, "n_reps"), (hierarchy, "communities")]

@@ -91,6 +91,11 @@ def test_both_levels_of_a_two_level_model_are_found_and_are_the_most_stable():
         assert level.stability > 0.99 > levels[-1].stability
 
 
+def test_a_count_finds_a_faint_fine_level_and_not_the_coarse_one_with_strays():
+    graph = dg.generate.hierarchical(720, branching=(5, 3), mean_degree=12, mixing=(0.2, 0.45))
+    assert dg.evaluate.ari(dg.communities(graph, n_communities=15), graph.truth) > 0.7
+
+
 def test_cliques_below_the_resolution_limit_of_modularity_are_found():
     found = dg.communities(graph_of(clique_ring(200, 5)))
     assert dg.evaluate.ari(found, np.arange(1000) // 5) == 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from distgw.community.levels import Draft, Search, network_of, publish, read_membership
 from distgw.community.partitions.counting import reduced
-from distgw.community.partitions.ladder import best_level
+from distgw.community.partitions.ladder import best_level, best_of_equal_count
 from distgw.community.partitions.linkage import Dendrogram, average_linkage
 from distgw.community.partitions.nesting import nested_around
 from distgw.community.partitions.quality import adjusted_rand
@@ -28,7 +28,9 @@ def link_and_nest(job: Job, search: Search, n_blocks: int, resolutions: Array) -
     """`resolutions` has a value for each scale, from fine to coarse."""
     cuts = search.run(job, "cuts", _cut_part, range(len(resolutions)), n_blocks)
     job.release("features")
-    best = best_level(*([cut["wanted"][name] for cut in cuts] for name in ("saving", "modularity")))
+    pick = best_of_equal_count if search.n_communities else best_level
+    names = ("saving", "effective_count" if search.n_communities else "modularity")
+    best = pick(*([cut["wanted"][name] for cut in cuts] for name in names))
     counts = search.once(job, "nest", _nest_part, len(cuts), best)["counts"]
 
     def draft(place: tuple[str, int, str], size: int, scale: int, cut: str) -> Draft:
@@ -73,6 +75,7 @@ def _cut_part(search: Search, n_blocks: int, scale: int) -> Part:
         "wanted": {
             "stability": adjusted_rand(*wanted[1:]),
             "count": count(wanted[0]),
+            "effective_count": fit.effective_count,
             "saving": fit.saving,
             "modularity": fit.modularity,
         },

@@ -7,7 +7,12 @@ import numpy as np
 
 from distgw.community.levels import Draft, Search, publish
 from distgw.community.partitions.counting import reduced
-from distgw.community.partitions.ladder import SWEEPS_TO_SETTLE, Ladder, best_level
+from distgw.community.partitions.ladder import (
+    SWEEPS_TO_SETTLE,
+    Ladder,
+    best_level,
+    best_of_equal_count,
+)
 from distgw.community.partitions.moving import moved
 from distgw.community.partitions.quality import Fit, adjusted_rand
 from distgw.community.partitions.quotient import count, singletons
@@ -69,8 +74,8 @@ def _count_part(search: Search, scan: Facts) -> Part:
             attempts.append((search.fit(membership), rung, membership))
             if search.fit(start).effective_count > 3 * wanted:
                 break
-    attempts.reverse()
-    best = best_level(*zip(*((fit.saving, fit.modularity) for fit, _, _ in attempts), strict=True))
+    fits = [fit for fit, _, _ in attempts]
+    best = best_of_equal_count([fit.saving for fit in fits], [fit.effective_count for fit in fits])
     _, rung, membership = attempts[best]
     rival = ladder.rival(max(rung, 0))
     stability = adjusted_rand(membership, _settled(ladder, rival, wanted, rung))

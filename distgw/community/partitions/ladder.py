@@ -15,6 +15,7 @@ LARGE = 1 << 21
 
 SWEEPS_TO_SETTLE = 24
 MODULARITY_TO_SPARE = 0.15
+LEAST_EVENNESS = 0.8
 
 
 class Ladder:
@@ -89,6 +90,15 @@ def best_level(savings: Sequence[float], modularities: Sequence[float]) -> int:
     near = modularity >= modularity.max() - MODULARITY_TO_SPARE * abs(modularity.max())
     finer = np.arange(len(near)) < np.flatnonzero(near)[-1]
     return int(np.where(near | (finer & (saving > 0)), saving, -np.inf).argmax())
+
+
+def best_of_equal_count(savings: Sequence[float], effective_counts: Sequence[float]) -> int:
+    """The briefest of partitions into a given count, among those that are about the most even.
+
+    Otherwise a coarser level would win, with a few stray nodes to make up the count.
+    """
+    even = np.array(effective_counts) >= LEAST_EVENNESS * max(effective_counts)
+    return int(np.where(even, savings, -np.inf).argmax())
 
 
 def _top_octave(network: Network) -> int:
