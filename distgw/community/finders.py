@@ -66,7 +66,7 @@ def _igraph(run: Callable[[Any, Array | None], Any]) -> Callable[[Graph, int], A
 def _nested_sbm(graph: Graph, random_seed: int) -> Any:
     """The lowest level of Peixoto's nested block model, with weights as edge covariates."""
     import graph_tool
-    from graph_tool.inference import minimize_nested_blockmodel_dl
+    from graph_tool.all import minimize_nested_blockmodel_dl  # Its own module imports in a circle.
 
     ends, weights = edge_list(graph)
     peer = graph_tool.Graph(graph.n_nodes, directed=False)
@@ -76,7 +76,8 @@ def _nested_sbm(graph: Graph, random_seed: int) -> Any:
         options = {"recs": [peer.new_ep("double", vals=weights)], "rec_types": ["real-exponential"]}
     graph_tool.seed_rng(random_seed + 1)  # To graph-tool, 0 means no seed.
     with graph_tool.openmp_context(nthreads=1):
-        return minimize_nested_blockmodel_dl(peer, state_args=options).get_bs()[0]
+        state = minimize_nested_blockmodel_dl(peer, state_args=options)
+    return list(state.get_levels()[0].get_blocks())
 
 
 BASELINES = {
