@@ -29,8 +29,10 @@ from .learning.propagate import propagate as propagate
 from .learning.semblance import series_graph as series_graph
 from .learning.typicality import least_typical as least_typical
 from .opening import open as open
+from .trees.distances import Distances as Distances
 from .trees.distances import distances as distances
 from .trees.distances import stretch as stretch
+from .trees.hyperbolicity import Hyperbolicity as Hyperbolicity
 from .trees.hyperbolicity import hyperbolicity as hyperbolicity
 from .trees.resistance import Resistances as Resistances
 from .trees.resistance import effective_resistance as effective_resistance

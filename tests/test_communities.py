@@ -14,7 +14,7 @@ from distgw.cli.main import app
 from distgw.community.levels import network_of
 from distgw.community.partitions import linkage as our_linkage
 from distgw.community.partitions.moving import moved
-from distgw.community.partitions.quotient import renumbered, singletons
+from distgw.graph.quotient import renumbered, singletons
 from tests.cases import AWKWARD, TWO_TRIANGLES, graph_of, small_graphs, star
 
 METHODS = {

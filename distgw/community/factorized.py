@@ -12,7 +12,6 @@ import numpy as np
 from distgw.community.features import link_and_nest, read_features, without_null_space
 from distgw.community.levels import Search
 from distgw.community.partitions.linkage import arc_products, unit_rows
-from distgw.community.partitions.quotient import Network
 from distgw.community.scanning import scan_and_nest
 from distgw.core import checks
 from distgw.core.arrays import Array, frozen
@@ -25,6 +24,7 @@ from distgw.factorization.stage import Settings, entry_budget
 from distgw.factorization.whole import factorize
 from distgw.graph.csr import strengths
 from distgw.graph.graph import Graph
+from distgw.graph.quotient import Network
 from distgw.graph.traversal import components
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts, Part, Store

@@ -14,10 +14,10 @@ from distgw.community.partitions.ladder import best_level, best_of_equal_count
 from distgw.community.partitions.linkage import Dendrogram, average_linkage
 from distgw.community.partitions.nesting import nested_around
 from distgw.community.partitions.quality import adjusted_rand
-from distgw.community.partitions.quotient import count
 from distgw.core.arrays import Array
 from distgw.core.errors import StoreError
 from distgw.graph.graph import Graph
+from distgw.graph.quotient import count
 from distgw.graph.traversal import components
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts, Part

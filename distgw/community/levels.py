@@ -8,11 +8,11 @@ import numpy as np
 from distgw.community.hierarchy import LEAST_SHARE
 from distgw.community.partitions.ladder import Ladder
 from distgw.community.partitions.quality import Fit
-from distgw.community.partitions.quotient import Network, count, outward_links, singletons
 from distgw.core.arrays import Array, Ragged
 from distgw.core.errors import StoreError
 from distgw.core.random import generator
 from distgw.graph.graph import Graph
+from distgw.graph.quotient import Network, count, outward_links, singletons
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts, Part, Store
 

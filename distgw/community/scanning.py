@@ -15,8 +15,8 @@ from distgw.community.partitions.ladder import (
 )
 from distgw.community.partitions.moving import moved
 from distgw.community.partitions.quality import Fit, adjusted_rand
-from distgw.community.partitions.quotient import count, singletons
 from distgw.core.arrays import Array
+from distgw.graph.quotient import count, singletons
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts, Part
 

@@ -7,11 +7,15 @@ C-ordered array.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
+from distgw.core.arrays import Array
+
 LANES = 8
+"""The float64 values in a cache line."""
 
 _FLOATS, _WORDS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
@@ -36,8 +40,7 @@ def splat(_typing: Any, value: Any) -> Any:
     """The same value in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_FLOATS(None), args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _WORDS(None))
+        return _spread(builder, args[0], _FLOATS)
 
     return _lanes(types.float64), emit
 
@@ -83,7 +86,41 @@ def add(_typing: Any, a: Any, b: Any) -> Any:
     return _lanes(_lanes, _lanes), lambda _, builder, __, args: builder.fadd(*args)
 
 
-def _load(context: Any, builder: Any, array_type: Any, array: Any, index: Any, vector: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    address = builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
-    return builder.load(address, align=4)
+@_intrinsic
+def blend(_typing: Any, width: Any, a: Any, i: Any, p: Any, b: Any, j: Any, q: Any) -> Any:
+    """Set row `a[i]` to `p * a[i] + q * b[j]`, in matrices as wide as the tuple `width` is long."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector = ir.VectorType(ir.DoubleType(), len(width))
+        addresses, terms = [], []
+        for array_type, (array, row, factor) in ((a, args[1:4]), (b, args[4:])):
+            first = builder.mul(row, row.type(len(width)))
+            addresses.append(_address(context, builder, array_type, array, first, vector))
+            values, factors = builder.load(addresses[-1], align=8), _spread(builder, factor, vector)
+            terms.append(builder.fmul(values, factors, flags=["contract"]))
+        builder.store(builder.fadd(*terms, flags=["contract"]), addresses[0], align=8)
+
+    term = types.intp, types.float64
+    return types.void(width, a, *term, b, *term), emit
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """Zeros that start on a pair of cache lines, so that a row of 16 lies in two and not three."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + 2 * LANES)
+    start = -(memory.ctypes.data // 8) % (2 * LANES)
+    return memory[start : start + size].reshape(shape)
+
+
+def _spread(builder: Any, value: Any, vector: Any) -> Any:
+    first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+
+
+def _load(context: Any, builder: Any, *place: Any) -> Any:
+    return builder.load(_address(context, builder, *place), align=4)

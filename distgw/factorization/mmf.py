@@ -168,7 +168,10 @@ def _footprint(source: Source, settings: Settings) -> Footprint:
     n_blocks = count_blocks(int(source.n_entries))
     rotations = n_indices * 8 * (settings.k + 2) ** 2
     return Footprint(
-        shared=source.nbytes + cutting_bytes(n_indices, source.n_entries) + 2 * rotations,
+        shared=source.nbytes
+        + (settings.guide.nbytes if settings.guide else 0)
+        + cutting_bytes(n_indices, source.n_entries)
+        + 2 * rotations,
         task=(48 * n_entries + 600 * n_indices) / n_blocks + 20 * n_indices,
         stored=24 * n_entries + 2 * rotations,
     )

@@ -102,7 +102,8 @@ def _split(
     size = np.diff(matrix.pattern.offsets) + 1
     if partition is None:
         n_blocks = count_blocks(int(size.sum())) if size.sum() > ONE_TASK_ENTRIES else 1
-        membership = cut_into(matrix.pattern, size, n_blocks, random_seed)
+        ties = matrix.pattern._replace(weights=abs(matrix.pattern.weights)).frozen()
+        membership = cut_into(ties, size, n_blocks, random_seed)
     elif len(membership := partition.membership) != len(size):
         raise InputError(
             f"The partition has {len(membership):,} nodes and the matrix {len(size):,} rows."

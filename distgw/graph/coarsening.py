@@ -1,15 +1,16 @@
 """Kernels that shrink a graph before it is cut, and polish the cut afterwards.
 
 Both are label propagation under a size limit, as in Meyerhenke, Sanders and Schulz, "Partitioning
-Complex Networks via Size-constrained Clustering". Weights count by their absolute value.
+Complex Networks via Size-constrained Clustering".
 """
 
 import numpy as np
 
-from distgw.core.arrays import Array, Ragged
+from distgw.core.arrays import Array
 from distgw.core.compiled import kernel
 from distgw.core.random import bits, fraction
-from distgw.graph.csr import CSR, arcs_of, neighbor, weight
+from distgw.graph.csr import CSR
+from distgw.graph.quotient import tally_arcs
 
 
 @kernel
@@ -23,12 +24,7 @@ def spread_labels(
     pull, met = np.zeros(len(load)), np.empty(len(load) + 1, np.uint32)
     favorite = np.full(len(label), -1, np.int32)
     for node in range(len(label)):
-        n_met = 0
-        for arc in arcs_of(graph, node):
-            other = np.uint32(label[neighbor(graph, arc)])
-            met[n_met] = other
-            n_met += pull[other] == 0
-            pull[other] += abs(weight(graph, arc))
+        n_met = tally_arcs(graph, node, label, pull, met, 0)
         own = best = label[node]
         load[own] -= size[node]
         best_pull = pull[own] if load[own] + size[node] <= limit else -1.0
@@ -69,37 +65,3 @@ def even_out(size: Array, label: Array, load: Array, limit: int) -> None:
             load[label[node]] -= size[node]
             label[node], load[lightest] = lightest, then
             lightest = load.argmin()
-
-
-@kernel
-def contract(graph: CSR, label: Array, clusters: Ragged) -> CSR:
-    """The graph of the clusters. Its rows are not sorted."""
-    n_clusters = len(clusters.offsets) - 1
-    room = min(len(graph.neighbors), n_clusters**2) + 1
-    offsets, neighbors, weights = (
-        np.zeros(n_clusters + 1, np.int64),
-        np.empty(room, np.int32),
-        np.empty(room),
-    )
-    pull, count = np.zeros(n_clusters), 0
-    for cluster in range(n_clusters):
-        pull[cluster] = 1  # So that it is never listed as its own neighbour.
-        for node in clusters.values[clusters.offsets[cluster] : clusters.offsets[cluster + 1]]:
-            for arc in arcs_of(graph, node):
-                other = np.uint32(label[neighbor(graph, arc)])
-                neighbors[count] = other
-                count += pull[other] == 0
-                pull[other] += abs(weight(graph, arc))
-        for place in range(offsets[cluster], count):
-            weights[place], pull[neighbors[place]] = pull[neighbors[place]], 0
-        offsets[cluster + 1], pull[cluster] = count, 0
-    return CSR(offsets, neighbors[:count], weights[:count])
-
-
-@kernel
-def cut_weight(graph: CSR, label: Array) -> float:
-    total = 0.0
-    for node in range(len(label)):
-        for arc in arcs_of(graph, node):
-            total += weight(graph, arc) * (label[neighbor(graph, arc)] != label[node])
-    return total / 2

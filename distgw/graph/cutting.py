@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from distgw.core.arrays import Array, Ragged, frozen
+from distgw.core.arrays import Array, frozen
 from distgw.core.random import stream
-from distgw.graph.coarsening import contract, even_out, gather_strays, spread_labels
+from distgw.graph.coarsening import even_out, gather_strays, spread_labels
 from distgw.graph.csr import CSR
+from distgw.graph.quotient import count, outward_links, renumbered
 
 MOST_ARCS_FOR_METIS = 500_000
 IMBALANCE = 1.03
@@ -21,9 +22,8 @@ def cut_into(graph: CSR, size: Array, n_parts: int, random_seed: int, depth: int
     part = None
     if len(graph.neighbors) + len(size) > MOST_ARCS_FOR_METIS:
         label = _cluster(graph, size, int(size.sum()) // (CLUSTERS_A_PART * n_parts), keys)
-        clusters = Ragged.grouping(label, np.arange(len(label)), label.max() + 1)
-        if clusters.n_rows < 0.9 * len(size):
-            coarse = contract(graph, label, clusters).frozen()
+        if count(label) < 0.9 * len(size):
+            coarse = outward_links(graph, label, label)
             part = cut_into(coarse, _loads(label, size), n_parts, random_seed, depth + 1)[label]
     part = _metis(graph, size, n_parts, random_seed) if part is None else part
     load, mean = _loads(part, size, n_parts), size.sum() / n_parts
@@ -39,11 +39,11 @@ def _cluster(graph: CSR, size: Array, limit: int, keys: list[np.uint64]) -> Arra
     for key in keys:
         favorite = spread_labels(graph, size, label, load, limit, key)
     gather_strays(size, label, load, limit, favorite)
-    return np.asarray((np.cumsum(np.bincount(label) > 0, dtype=np.int32) - 1)[label])
+    return renumbered(label)
 
 
-def _loads(label: Array, size: Array, count: int = 0) -> Array:
-    return np.bincount(label, size, count).astype(np.int64)
+def _loads(label: Array, size: Array, n_labels: int = 0) -> Array:
+    return np.bincount(label, size, n_labels).astype(np.int64)
 
 
 def _metis(graph: CSR, size: Array, n_parts: int, random_seed: int) -> Array:
@@ -51,7 +51,7 @@ def _metis(graph: CSR, size: Array, n_parts: int, random_seed: int) -> Array:
 
     weights = None
     if len(graph.weights):  # METIS takes whole numbers.
-        strengths = np.abs(graph.weights).astype(np.float32)  # The same from both ends.
+        strengths = graph.weights.astype(np.float32)  # The same from both ends.
         weights = np.ceil(100 * strengths / strengths.mean()).astype(np.int64).clip(1)
     found = pymetis.part_graph(
         n_parts,

@@ -8,11 +8,11 @@ import pandas as pd
 from distgw.core import checks
 from distgw.core.arrays import Array, frozen
 from distgw.core.urls import Location
-from distgw.graph.coarsening import cut_weight
 from distgw.graph.convert import as_graph
 from distgw.graph.cutting import cut_into
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
+from distgw.graph.quotient import cut_weights
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
@@ -72,7 +72,7 @@ def cutting_bytes(n_nodes: float, n_arcs: float) -> float:
 
 def _cut(graph: Graph, n_parts: int, random_seed: int) -> Part:
     membership = frozen(cut_into(graph.csr, np.ones(graph.n_nodes, np.int64), n_parts, random_seed))
-    cut = cut_weight(graph.csr, membership)
+    cut = cut_weights(graph.csr, membership, n_parts).sum() / 2
     return {
         "membership": membership,
         "cut": cut,

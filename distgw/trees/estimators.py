@@ -41,10 +41,9 @@ def _sample_trees(graph: Graph, random_seed: int, draws: range) -> dict[str, Arr
 
 
 def _sample_currents(graph: Graph, random_seed: int, draws: range) -> dict[str, Array]:
-    from distgw.graph.laplacian import Solver, free_nodes, laplacian
+    from distgw.graph.laplacian import grounded_solver
 
-    free = graph.derived("free nodes", lambda: free_nodes(graph))
-    solver = graph.derived("solver", lambda: Solver(laplacian(graph)[free][:, free]))
+    free, solver = grounded_solver(graph)
     potentials = np.zeros((-(-len(draws) // LANES), graph.n_nodes, LANES))
     for index, draw in enumerate(draws):
         current = random_currents(graph.csr, stream(random_seed, "current", draw))

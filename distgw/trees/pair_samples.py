@@ -6,11 +6,11 @@ import numpy as np
 
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import StoreError
+from distgw.core.lanes import LANES
 from distgw.graph.csr import upper_half
 from distgw.graph.graph import Graph
 from distgw.runtime.job import held
 from distgw.storage.store import Part, Store
-from distgw.trees.conditioning import LANES
 from distgw.trees.estimators import CURRENTS
 from distgw.trees.paths import heavy_paths, path_lengths
 from distgw.trees.spanning import draw_trees

@@ -7,7 +7,7 @@ import pandas as pd
 
 from distgw.core import checks
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError, LimitError
+from distgw.core.errors import InputError
 from distgw.core.urls import Location
 from distgw.graph.convert import as_graph
 from distgw.graph.csr import upper_half
@@ -114,24 +114,9 @@ def effective_resistance(
 
 def _invert(graph: Graph) -> Part:
     """Exact resistances, from the inverse of the grounded Laplacian."""
-    import scipy.linalg.lapack
+    from distgw.graph.laplacian import exact_resistances
 
-    from distgw.graph.laplacian import free_nodes, laplacian
-
-    edges, free = upper_half(graph.csr, 0), free_nodes(graph)
-    # Grounded nodes all stand in the last row and column, which are cut off from the rest.
-    place = np.full(graph.n_nodes, len(free))
-    place[free] = np.arange(len(free))
-    matrix = scipy.sparse.block_diag([laplacian(graph)[free][:, free], [[1.0]]]).toarray(order="F")
-    factor, failed = scipy.linalg.lapack.dpotrf(matrix, overwrite_a=True)
-    upper, _ = scipy.linalg.lapack.dpotri(factor, overwrite_c=True)
-    upper[-1, -1] = 0
-    source, target = np.repeat(place, np.diff(edges.offsets)), place[edges.neighbors]
-    to_ground = upper[source, source] + upper[target, target]
-    resistance = to_ground - 2 * upper[np.minimum(source, target), np.maximum(source, target)]
-    if failed or (resistance < 1e-12 * to_ground).any():
-        raise LimitError(
-            "The weights span more than about 12 orders of magnitude, so an exact solve would "
-            "lose every digit. Clip them."
-        )
+    edges = upper_half(graph.csr, 0)
+    sources = np.repeat(np.arange(graph.n_nodes), np.diff(edges.offsets))
+    resistance = exact_resistances(graph, sources, edges.neighbors)
     return waves.edge_part(edges, resistance, np.zeros_like(resistance))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from distgw.core.arrays import Array, batches
+from distgw.core.lanes import LANES
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
 from distgw.runtime.choose import Client
@@ -10,7 +11,6 @@ from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
 from distgw.runtime.result import Result
 from distgw.storage.store import Facts, Part
-from distgw.trees.conditioning import LANES
 from distgw.trees.estimators import CURRENTS
 from distgw.trees.pair_samples import random_potentials
 

@@ -9,9 +9,8 @@ import pandas as pd
 
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError, name_some
-from distgw.graph.io.tables import read_node_table
 from distgw.graph.labels import NodeResult
-from distgw.graph.signals import aligned
+from distgw.graph.signals import aligned, read_signal
 
 MOST_COLUMNS, MOST_CELLS = 64, 1 << 24
 
@@ -72,7 +71,7 @@ class Columns(NamedTuple):
 def as_table(nodes: NodeResult, signal: Any) -> Any:
     """A file as a Series or DataFrame, a masked array with NaN, and the rest as it is."""
     if isinstance(signal, str | os.PathLike):
-        return read_node_table(nodes, signal).squeeze("columns")
+        return read_signal(nodes, signal)
     if isinstance(signal, np.ma.MaskedArray):
         return np.ma.filled(signal.astype(np.float64), np.nan)
     return signal

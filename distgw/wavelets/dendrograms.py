@@ -8,6 +8,7 @@ from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
 from distgw.core.errors import InputError
 from distgw.core.random import below, bits, fraction
+from distgw.core.unions import root_of
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 from distgw.wavelets.haar import Hierarchy
 
@@ -83,7 +84,7 @@ def _adjacent_cluster(
     while True:
         member, chosen, total = ring[turn[cluster]], -1, 0.0
         for arc in arcs_of(graph, member):
-            other = _find(leader, np.int64(neighbor(graph, arc)))
+            other = root_of(leader, np.int64(neighbor(graph, arc)))
             if other != cluster:
                 total += weight(graph, arc)
                 chosen = other if fraction(bits(key, arc)) * total <= weight(graph, arc) else chosen
@@ -91,11 +92,3 @@ def _adjacent_cluster(
             turn[cluster] = member
             return chosen
         ring[turn[cluster]] = ring[member]
-
-
-@helper
-def _find(leader: Array, node: Any) -> int:
-    while leader[node] != node:
-        leader[node] = leader[leader[node]]
-        node = leader[node]
-    return node

@@ -5,6 +5,7 @@ import numpy as np
 from distgw.community.local.sweep import Sweep
 from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper
+from distgw.core.unions import root_of
 from distgw.graph.csr import CSR, arcs_of, neighbor
 
 
@@ -19,15 +20,7 @@ def count_pieces(graph: CSR, sweep: Sweep, leader: Array, node: Integer, n_piece
     n_pieces += 1
     for arc in arcs_of(graph, node):
         if sweep.is_member[neighbor(graph, arc)]:
-            other = _root(leader, neighbor(graph, arc))
+            other = root_of(leader, neighbor(graph, arc))
             n_pieces -= other != root
             leader[root] = root = other
     return n_pieces
-
-
-@helper
-def _root(leader: Array, node: Integer) -> Integer:
-    while leader[node] != node:
-        leader[node] = leader[leader[node]]
-        node = leader[node]
-    return node

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from distgw.community.partitions.quotient import Network, renumbered, singletons
 from distgw.core.arrays import Array
-from distgw.core.compiled import helper, kernel
+from distgw.core.compiled import kernel
+from distgw.core.unions import root_of
 from distgw.graph.csr import arcs_of, neighbor, weight
+from distgw.graph.quotient import Network, renumbered, singletons
 
 SHARE_A_ROUND = 0.2
 """Of the surplus communities. A constant share keeps the work near-linear, even on a star."""
@@ -44,14 +45,6 @@ def joined(n_nodes: int, ends: Array, most: int) -> tuple[Array, Array]:
     for node in range(n_nodes):
         parent[node] = root_of(parent, node)
     return renumbered(parent), rows[:n_merges]
-
-
-@helper
-def root_of(parent: Array, node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node
 
 
 @kernel

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from distgw.community.partitions.moving import coarsened, louvain, merged, moved
-from distgw.community.partitions.quotient import Network, common_parts, owner_of
 from distgw.core.arrays import Array
+from distgw.graph.quotient import Network, common_parts, owner_of
 from distgw.graph.traversal import components
 
 LARGE = 1 << 21

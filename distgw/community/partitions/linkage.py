@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distgw.community.partitions.counting import SHARE_A_ROUND, joined, root_of
-from distgw.community.partitions.quotient import Network, count, owner_of, singletons
+from distgw.community.partitions.counting import SHARE_A_ROUND, joined
 from distgw.core.arrays import Array, Integer, frozen
 from distgw.core.compiled import fast_math_kernel, helper, kernel
+from distgw.core.unions import root_of
 from distgw.graph.csr import CSR, arcs_of, neighbor
+from distgw.graph.quotient import Network, count, owner_of, singletons
 
 
 class Dendrogram(NamedTuple):

@@ -6,17 +6,17 @@ the resolution over the whole graph's volume.
 
 import numpy as np
 
-from distgw.community.partitions.quotient import (
+from distgw.core.arrays import Array, Integer
+from distgw.core.compiled import helper, kernel
+from distgw.core.random import below, bits
+from distgw.graph.csr import arcs_of, neighbor
+from distgw.graph.quotient import (
     Network,
     count,
     renumbered,
     singletons,
     tally_arcs,
 )
-from distgw.core.arrays import Array, Integer
-from distgw.core.compiled import helper, kernel
-from distgw.core.random import below, bits
-from distgw.graph.csr import arcs_of, neighbor
 
 MOST_RUNS = 4096
 """Nodes are visited in shuffled runs of consecutive ones, so that arcs are read in long streams."""

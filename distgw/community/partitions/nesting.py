@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from distgw.community.partitions.quotient import (
+from distgw.core.arrays import Array
+from distgw.graph.quotient import (
     common_parts,
     count,
     owner_of,
     renumbered,
     singletons,
 )
-from distgw.core.arrays import Array
 
 
 def nested_around(anchor: Array, others: Sequence[Array]) -> Iterator[tuple[int, Array]]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distgw.community.partitions.quotient import Network, count, cut_weights
 from distgw.core.arrays import Array, frozen
+from distgw.graph.quotient import Network, count, cut_weights
 
 LABEL_COST = 1.2
 """Labels are charged above their entropy. Where nodes have few edges, a label costs almost all

@@ -74,7 +74,9 @@ def _read_communities(graph: NodeResult, location: Location) -> Ragged:
 
 
 def _class_column(table: pd.DataFrame, where: str) -> pd.Series:
-    names = [name for name in table if names_classes(str(name))] or list(table)
+    # GML calls a node's own name its "label": a column that hardly repeats holds no classes.
+    repeating = [name for name in table if table[name].nunique() < 0.9 * len(table)] or list(table)
+    names = [name for name in repeating if names_classes(str(name))] or repeating
     if len(names) != 1:
         raise InputError(
             f"{where} has {len(names)} columns that may hold the classes ({name_some(names)}). "
