@@ -77,7 +77,7 @@ def calls():
 
 @table
 def commands():
-    """Seconds for a whole command on karate, with the kernels cached. Targets: 2, and 0.3 for help."""
+    """Seconds for a whole command on karate, kernels cached. Targets: 2, and 0.3 for help."""
     karate = str(data("formats/karate.graph"))
     names = ["import", "trees", "resistance", "wavelets", "mmf", "communities", "embed"]
     for words in [["--help"], *([name, karate] for name in names)]:

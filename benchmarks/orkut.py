@@ -135,7 +135,7 @@ def run_job(n_nodes):
 
 @table
 def tenth():
-    """A tenth of Orkut's size: 307,244 nodes and 11.7M edges. Includes compiling, if that is due."""
+    """A tenth of Orkut's size: 307,244 nodes and 11.7M edges."""
     yield from run_job(N_NODES // 10)
 
 

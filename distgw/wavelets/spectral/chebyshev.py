@@ -12,7 +12,8 @@ import numpy as np
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.compiled import fast_math_kernel, kernel
-from distgw.core.lanes import LANES, aligned_zeros, blend
+from distgw.core.lanes import LANES as LINE
+from distgw.core.lanes import aligned_zeros, blend
 from distgw.core.machine import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
@@ -111,7 +112,7 @@ def _next_term(
         scale = factor * operator.row_scale[node]
         for arc in arcs_of(graph, node):
             coming = graph.neighbors[min(arc + np.uint64(ARCS_AHEAD), final_arc)]
-            for lane in range(0, len(lanes), LANES):
+            for lane in range(0, len(lanes), LINE):
                 prefetch(last, coming * len(lanes) + lane)
             blend(lanes, new, node, 1.0, last, neighbor(graph, arc), scale * weight(graph, arc))
 
