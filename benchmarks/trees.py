@@ -23,7 +23,9 @@ def peer_trees(graph, n_trees):
 
 
 def rms(estimate, reference):
-    return np.sqrt(np.mean((estimate / reference - 1) ** 2))
+    """The RMS relative error, less the share of it that is the reference's own."""
+    gap = np.mean((estimate / reference.resistance - 1) ** 2)
+    return np.sqrt(gap - reference.relative_error**2)
 
 
 @table
@@ -42,7 +44,7 @@ def text_to_store():
 def trees_and_resistances():
     """Time a tree over 64 trees, each side's preparation included, and the time to equal error.
 
-    Errors are against 1,024 further trees. NetworKit's falls with the root of its number of trees.
+    Errors are against 192 further trees. NetworKit's falls with the root of its number of trees.
     """
     dg.effective_resistance(dg.generate.planted(1000))  # Loads the kernels.
     for name, target in {"com-Amazon": 50, "com-DBLP": 100, "LFR-1M": 300, "grid": None}.items():
@@ -52,10 +54,11 @@ def trees_and_resistances():
         graph = load(name)
         found, estimating = timed(lambda g=graph: dg.effective_resistance(g, n_trees=N_TREES))
         shares, n_drawn, theirs = peer_trees(graph, N_TREES)
-        reference = dg.effective_resistance(graph, n_trees=16 * N_TREES, random_seed=1).resistance
+        reference = dg.effective_resistance(graph, n_trees=3 * N_TREES, random_seed=1)
         error, their_error = rms(found.resistance, reference), rms(shares, reference)
         assert abs(error / found.relative_error - 1) < 0.25
-        assert abs(np.corrcoef(shares - reference, reference)[0, 1]) < 0.02
+        odds = np.mean(1 / reference.resistance - 1)  # The relative variance of a count.
+        assert abs(their_error / np.sqrt(odds / n_drawn) - 1) < 0.1
         yield {
             "graph": name,
             "tree ms": 1e3 * drawing / N_TREES,

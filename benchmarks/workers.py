@@ -10,18 +10,18 @@ import distgw as dg
 from benchmarks.harness import lfr_million, table, threads, timed
 from distgw.runtime.local import loopback_cluster
 
-SEEDS = np.random.default_rng(0).integers(10**6, size=(8000, 1))
+SEEDS = np.random.default_rng(0).integers(10**6, size=(4000, 1))
 WORK = {
-    "256 trees": functools.partial(dg.spanning_trees, n_trees=256),
-    "resistances, 96 trees": functools.partial(dg.effective_resistance, n_trees=96),
-    "8,000 PageRank expansions": functools.partial(dg.expand, seed_sets=SEEDS, method="ppr"),
+    "128 trees": functools.partial(dg.spanning_trees, n_trees=128),
+    "resistances, 64 trees": functools.partial(dg.effective_resistance, n_trees=64),
+    "4,000 PageRank expansions": functools.partial(dg.expand, seed_sets=SEEDS, method="ppr"),
 }
 
 
 def run_all(folder):
     """Each job's time from store to store, with the graph loaded and prepared, and its summary."""
     graph = dg.open(f"{folder}/g.zarr")
-    dg.effective_resistance(graph, n_trees=32, out=f"{folder}/out.zarr", overwrite=True)
+    dg.effective_resistance(graph, n_trees=16, out=f"{folder}/out.zarr", overwrite=True)
     dg.expand(graph, SEEDS[:200], method="ppr")
     results = {}
     for name, work in WORK.items():

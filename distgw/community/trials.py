@@ -48,11 +48,12 @@ def expansion(
     wanted, seed_sets = draw_trials(communities, n_trials, n_seeds, min_size, random_seed)
     rows = []
     for method in [methods] if isinstance(methods, str) else methods:
-        if method == "germination":
+        if method == "germination" and options.get("resistances") is None:
             default_resistances(graph, random_seed, client)
+        own = options if method == "germination" else options | {"resistances": None}
         start = time.perf_counter()
         found = expand(
-            graph, seed_sets, method=method, random_seed=random_seed, client=client, **options
+            graph, seed_sets, method=method, random_seed=random_seed, client=client, **own
         )
         seconds = time.perf_counter() - start
         rows.append({"method": method, **score_sets(found, wanted), "seconds": seconds})

@@ -1,7 +1,8 @@
 """Numba's options, set in one place.
 
 Kernels are serial and release the GIL: the runtime supplies the threads. `parallel=True` would
-abort the process when entered from several threads at once.
+abort the process when entered from several threads at once. There is no `fastmath`: two
+processes that compile one kernel may regroup its sums differently, and results would not repeat.
 """
 
 import contextlib
@@ -25,25 +26,7 @@ _INLINED: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrap
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, and keep the machine code on disk."""
-    return _compile_and_cache(function, _OPTIONS)
-
-
-def fast_math_kernel(function: Function) -> Function:
-    """A kernel whose sums may be regrouped to vectorize, in the same way on every run."""
-    return _compile_and_cache(function, _OPTIONS | {"fastmath": {"reassoc", "contract", "nsz"}})
-
-
-def helper(function: Function) -> Function:
-    """Compile a function that kernels inline. It may neither allocate nor return an array.
-
-    In exchange it does no reference counting, which otherwise costs an atomic operation for
-    every array that it is handed, on every call.
-    """
-    return cast(Function, numba.njit(**_OPTIONS, **_INLINED)(function))
-
-
-def _compile_and_cache(function: Function, options: dict[str, Any]) -> Function:
-    compiled = numba.njit(**options)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
     # Numba looks only at a kernel's own file to tell whether its cache is stale, so the folder is
     # named for the files that the kernel draws on as well.
     config: Any = numba.config
@@ -53,6 +36,15 @@ def _compile_and_cache(function: Function, options: dict[str, Any]) -> Function:
         compiled.enable_caching()
     config.CACHE_DIR = usual_folder
     return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that kernels inline. It may neither allocate nor return an array.
+
+    In exchange it does no reference counting, which otherwise costs an atomic operation for
+    every array that it is handed, on every call.
+    """
+    return cast(Function, numba.njit(**_OPTIONS, **_INLINED)(function))
 
 
 @functools.cache

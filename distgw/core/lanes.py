@@ -97,7 +97,8 @@ def blend(_typing: Any, width: Any, a: Any, i: Any, p: Any, b: Any, j: Any, q: A
             first = builder.mul(row, row.type(len(width)))
             addresses.append(_address(context, builder, array_type, array, first, vector))
             values, factors = builder.load(addresses[-1], align=8), _spread(builder, factor, vector)
-            terms.append(builder.fmul(values, factors, flags=["contract"]))
+            # Only the last product may fuse with the sum, which leaves the compiler no choice.
+            terms.append(builder.fmul(values, factors, flags=["contract"] if terms else []))
         builder.store(builder.fadd(*terms, flags=["contract"]), addresses[0], align=8)
 
     term = types.intp, types.float64

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array, Integer
-from distgw.core.compiled import fast_math_kernel, helper
+from distgw.core.compiled import helper, kernel
 from distgw.core.machine import prefetch
 from distgw.core.random import below, bits, fraction
 from distgw.graph.csr import CSR, degree, neighbor, weight
@@ -33,7 +33,7 @@ class Schedule(NamedTuple):
     """How many nodes each random rival stands for."""
 
 
-@fast_math_kernel
+@kernel
 def descend(graph: CSR, strength: Array, points: Array, plan: Schedule, key: np.uint64) -> None:
     fields, appeals = np.empty((MOST_TURNS, FIELD), np.uint32), np.empty(FIELD)
     for epoch in range(len(plan.rates)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from distgw.core.arrays import Array, frozen
-from distgw.core.compiled import fast_math_kernel
+from distgw.core.compiled import kernel
 from distgw.embedding.descent import squared_gap
 from distgw.graph.csr import CSR
 
@@ -24,7 +24,7 @@ def average_precision(graph: CSR, points: Array, node: int) -> float:
     return float(np.mean(np.searchsorted(wanted, wanted, side="right") / ranks))
 
 
-@fast_math_kernel
+@kernel
 def _remoteness(points: Array, node: int) -> Array:
     """A number for each point that grows with its distance from the node."""
     remoteness = np.empty(len(points))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array, Integer
-from distgw.core.compiled import fast_math_kernel, helper, kernel
+from distgw.core.compiled import helper, kernel
 from distgw.factorization.angles import best_turn
 from distgw.factorization.rows import Rows
 
@@ -37,7 +37,7 @@ class Pairs(NamedTuple):
     """The energy in the row that the best rotation would retire."""
 
 
-@fast_math_kernel
+@kernel
 def find_strongest(rows: Rows, scale: Array) -> Strongest:
     """Entries are ranked by their size, times their column's `scale` unless that is empty."""
     n_rows = len(rows.diagonal)

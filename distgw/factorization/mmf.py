@@ -167,11 +167,9 @@ def _footprint(source: Source, settings: Settings) -> Footprint:
         n_entries = min(entry_budget(int(n_entries)), n_indices**2)
     n_blocks = count_blocks(int(source.n_entries))
     rotations = n_indices * 8 * (settings.k + 2) ** 2
+    inputs = source.nbytes + (settings.guide.nbytes if settings.guide else 0)
     return Footprint(
-        shared=source.nbytes
-        + (settings.guide.nbytes if settings.guide else 0)
-        + cutting_bytes(n_indices, source.n_entries)
-        + 2 * rotations,
+        shared=inputs + cutting_bytes(n_indices, source.n_entries) + 2 * rotations,
         task=(48 * n_entries + 600 * n_indices) / n_blocks + 20 * n_indices,
         stored=24 * n_entries + 2 * rotations,
     )

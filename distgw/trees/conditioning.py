@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from distgw.core.arrays import Array, Integer
-from distgw.core.compiled import fast_math_kernel, helper, kernel
+from distgw.core.compiled import helper, kernel
 from distgw.core.lanes import LANES, add, lane, load, splat, unless_within
 from distgw.core.machine import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
@@ -44,7 +44,7 @@ def find_shares(graph: CSR, spans: Array, shares: Array) -> None:
             shares[node, tree] = 1 / lane(leaving, tree) if lane(leaving, tree) else 0.0
 
 
-@fast_math_kernel
+@kernel
 def credit_edges(
     edges: CSR, first_node: int, spans: Array, shares: Array, total: Array, squares: Array
 ) -> None:

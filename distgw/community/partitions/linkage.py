@@ -12,7 +12,7 @@ import numpy as np
 
 from distgw.community.partitions.counting import SHARE_A_ROUND, joined
 from distgw.core.arrays import Array, Integer, frozen
-from distgw.core.compiled import fast_math_kernel, helper, kernel
+from distgw.core.compiled import helper, kernel
 from distgw.core.unions import root_of
 from distgw.graph.csr import CSR, arcs_of, neighbor
 from distgw.graph.quotient import Network, count, owner_of, singletons
@@ -64,7 +64,7 @@ def unit_rows(features: Array) -> Array:
     return np.ascontiguousarray(features / np.where(lengths > 0, lengths, 1)[:, None], np.float32)
 
 
-@fast_math_kernel
+@kernel
 def arc_products(graph: CSR, features: Array) -> Array:
     """For each arc, the product of the features of its ends."""
     products = np.empty(len(graph.neighbors))
@@ -82,7 +82,7 @@ def _product(features: Array, one: Integer, other: Integer) -> np.float32:
     return product
 
 
-@fast_math_kernel
+@kernel
 def _nearest(network: Network, sums: Array) -> tuple[Array, Array]:
     graph, sizes = network
     partner, distance = np.zeros(len(sums), np.int32), np.full(len(sums), np.inf)

@@ -63,7 +63,9 @@ def _content(result: Any, graph: Graph | None) -> tuple[pd.DataFrame, Iterator[p
     values = values.astype(dict.fromkeys(values.select_dtypes("integer"), "Int64"))  # Holds gaps.
     if len(keys) == 1:
         return nodes.join(values), iter([edges])
-    return nodes, iter([edges.join(values, rsuffix="_result")])
+    return nodes, iter(
+        [edges.join(values.rename(columns={name: f"{name}_result" for name in edges}))]
+    )
 
 
 def _named_in(table: pd.DataFrame) -> Any:

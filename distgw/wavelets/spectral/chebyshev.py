@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array, frozen
-from distgw.core.compiled import fast_math_kernel, kernel
+from distgw.core.compiled import kernel
 from distgw.core.lanes import LANES as LINE
 from distgw.core.lanes import aligned_zeros, blend
 from distgw.core.machine import prefetch
@@ -117,7 +117,7 @@ def _next_term(
             blend(lanes, new, node, 1.0, last, neighbor(graph, arc), scale * weight(graph, arc))
 
 
-@fast_math_kernel
+@kernel
 def _accumulate(coefficients: Array, terms: Array, outputs: Array) -> None:
     """`outputs += coefficients @ terms`, in strips that stay in the first-level cache."""
     for start in range(0, terms.shape[1], VALUES_A_STRIP):
