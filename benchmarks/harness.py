@@ -85,7 +85,7 @@ def lfr_million():
 
 
 def to_networkit(graph):
-    """The same unweighted graph, with positions as ids, and edge ids in `to_frame` order."""
+    """The same unweighted graph, with positions as ids."""
     arcs = graph.to_scipy().tocoo()
     once = arcs.row < arcs.col
     peer = nk.Graph(graph.n_nodes)

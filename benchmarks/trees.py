@@ -17,7 +17,8 @@ def peer_trees(graph, n_trees):
     peer = to_networkit(graph)
     eps = math.sqrt(math.log(2 * graph.n_edges * graph.n_nodes) / (2 * n_trees))
     estimator, seconds = timed(lambda: nk.centrality.ApproxSpanningEdge(peer, eps).run())
-    shares = np.array(estimator.scores())
+    shares, edges = np.empty(graph.n_edges), graph.to_frame()
+    shares[np.lexsort((edges["source"], edges["target"]))] = estimator.scores()  # By later end.
     assert abs(shares.sum() - (graph.n_nodes - 1)) < 1e-3 * graph.n_nodes
     return shares, round(1 / np.diff(np.unique(shares)).min()), seconds
 

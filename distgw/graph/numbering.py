@@ -41,6 +41,7 @@ def as_integers(texts: Array | pa.Array) -> Array | None:
     texts = as_text(texts)
     for integer_type in (pa.int64(), pa.uint64()):
         with contextlib.suppress(pa.ArrowInvalid):
+            texts[:100].cast(integer_type)  # Arrow words an error for every value that fails.
             integers = texts.cast(integer_type)
             if integers.cast(pa.large_string()).equals(texts):
                 return np.asarray(integers.to_numpy())
@@ -50,6 +51,8 @@ def as_integers(texts: Array | pa.Array) -> Array | None:
 def positions_of(nodes: pd.Index, labels: Array, ends: Array) -> Array:
     """Where the `ends` of a block with these `labels` stand among all the nodes."""
     if labels.dtype == object:
+        if len(ends) < len(labels):  # A sample: look up only what it holds.
+            labels, ends = labels[ends], np.arange(len(ends))
         return np.asarray(nodes.get_indexer(_retyped(labels, nodes)).astype(np.int32)[ends])
     if isinstance(nodes, pd.RangeIndex):
         return (ends - np.int64(nodes.start)).astype(np.int32)

@@ -19,6 +19,8 @@ class Blocks(NamedTuple):
     """The one block that a node is in without being its head. Roots have block 0 to themselves."""
     head: Array
     """Each block's head."""
+    order: Array
+    """The nodes as the search met them."""
 
 
 @helper
@@ -39,7 +41,7 @@ def find_blocks(graph: CSR, roots: Array) -> Blocks:
             count += 1
         elif parent[node] != node:
             block[node] = block[parent[node]]
-    return Blocks(block, head[:count].copy())
+    return Blocks(block, head[:count].copy(), order)
 
 
 @kernel

@@ -125,4 +125,5 @@ def sampler_bytes(graph: Graph) -> int:
 
 
 def _draw_part(graph: Graph, random_seed: int, draws: range) -> Part:
-    return {"parents": np.stack(list(draw_trees(graph, random_seed, draws)))}
+    row = np.dtype((np.int32, graph.n_nodes))
+    return {"parents": np.fromiter(draw_trees(graph, random_seed, draws), row, len(draws))}

@@ -6,6 +6,7 @@ import numpy as np
 
 from distgw.core.arrays import Array, Integer, frozen, offsets_of
 from distgw.core.compiled import helper, kernel
+from distgw.core.machine import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 from distgw.graph.traversal import components
 from distgw.trees.blocks import Blocks, find_blocks, leads_rootward
@@ -40,14 +41,17 @@ def prepare(graph: CSR, strength: Array) -> tuple[Terrain, Chains]:
     ends = chains.nodes[np.concatenate([firsts, lasts])]
     is_plain = n_choices > 1
     is_plain[chains.nodes] = False
-    walkers = np.concatenate([ends, np.flatnonzero(is_plain).astype(np.int32)])
+    # A walk waits on memory, so neighbours should lie near each other there.
+    order = np.arange(len(strength), dtype=np.int32) if _is_in_runs(graph) else blocks.order
+    walkers = np.concatenate([ends, order[is_plain[order]]])
     # A folded chain's inner nodes stand for the far end, as seen from the near one.
     site_of = np.zeros(len(strength), np.uint32)
     site_of[walkers] = np.arange(len(walkers))
     site_of[chains.nodes[firsts + 1]] = site_of[chains.nodes[lasts]]
     site_of[chains.nodes[lasts - 1]] = site_of[chains.nodes[firsts]]
 
-    offsets = offsets_of(n_choices[walkers]).astype(np.uint64)
+    offsets = offsets_of(n_choices[walkers])
+    offsets = offsets.astype(np.uint32 if offsets[-1] < 2**32 else np.uint64)
     n_weighted = len(walkers) if len(graph.weights) else len(ends)
     conductance = np.tile(1 / chains.resistance[lasts], 2)
     targets, weights = np.empty(offsets[-1], np.uint32), np.empty(offsets[n_weighted])
@@ -56,6 +60,16 @@ def prepare(graph: CSR, strength: Array) -> tuple[Terrain, Chains]:
     node_of = np.concatenate([walkers, blocks.head])
     terrain = Terrain(*map(frozen, (offsets, targets, weights, alias, node_of, settled)))
     return terrain, Chains(*map(frozen, chains))
+
+
+@kernel
+def _is_in_runs(graph: CSR) -> bool:
+    """Whether nearly every node is joined to the next, as in a grid that is numbered by rows."""
+    sample, n_joined = range(0, len(graph.offsets) - 1, 61), 0
+    for node in sample:
+        for arc in arcs_of(graph, node):
+            n_joined += neighbor(graph, arc) == node + 1
+    return n_joined > 0.9 * len(sample)
 
 
 @kernel
@@ -94,6 +108,7 @@ def _copy_rows(
 ) -> None:
     """Fill `targets` and `weights`, which come from NumPy because it asks for huge pages."""
     for site, node in enumerate(walkers):
+        prefetch(graph.neighbors, graph.offsets[walkers[min(site + 4, len(walkers) - 1)]])
         own, place = blocks.block[node], np.int64(offsets[site])
         has_all = offsets[site + 1] - offsets[site] == len(arcs_of(graph, node))
         for arc in arcs_of(graph, node):
