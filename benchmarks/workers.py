@@ -19,15 +19,12 @@ WORK = {
 
 
 def run_all(folder):
-    """Each job's time from store to store, with the graph loaded and prepared, and its summary."""
-    graph = dg.open(f"{folder}/g.zarr")
-    dg.effective_resistance(graph, n_trees=16, out=f"{folder}/out.zarr", overwrite=True)
-    dg.expand(graph, SEEDS[:200], method="ppr")
-    results = {}
+    """Each job's time from store to store, the lesser of two, and its summary."""
+    graph, results = dg.open(f"{folder}/g.zarr"), {}
     for name, work in WORK.items():
-        with tempfile.TemporaryDirectory() as out:
-            result, seconds = timed(functools.partial(work, graph, out=out))
-            results[name] = seconds, dict(result.summary)
+        run = functools.partial(work, graph, out=f"{folder}/out.zarr", overwrite=True)
+        result, seconds = timed(run, 2)
+        results[name] = seconds, dict(result.summary)
     return results
 
 

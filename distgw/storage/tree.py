@@ -5,7 +5,6 @@ import contextlib
 import json
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import zarr
@@ -18,7 +17,7 @@ from distgw.core.errors import StoreError
 from distgw.core.urls import redacted
 from distgw.storage.store import Facts
 
-CHUNK_BYTES = 64 << 20
+CHUNK_BYTES = 8 << 20
 UNDECODABLE = (KeyError, TypeError, ValueError)
 """What reading raises when the bytes arrive, and are not what they should be."""
 
@@ -71,7 +70,8 @@ class ZarrTree:
         """Store an array, and return the description that `read_array` needs."""
         dtype = "string" if array.dtype.kind in "OT" else array.dtype.name
         description: Facts = {"dtype": dtype, "shape": list(array.shape)}
-        metadata = _array_metadata(dtype, array.shape)
+        description["chunk_rows"] = _chunk_rows(array)
+        metadata = _array_metadata(description)
         self._write_metadata(path, metadata, keep_existing=False)
         with self._explained("write"):
             target = zarr.Array.from_dict(StorePath(self._writable(), path), metadata)
@@ -81,7 +81,7 @@ class ZarrTree:
 
     def read_array(self, path: str, description: Facts) -> Array:
         """Read an array by our own description of it, so that no codec named in a store runs."""
-        metadata = _array_metadata(description["dtype"], description["shape"])
+        metadata = _array_metadata(description)
         with self._explained("read", passed=(MemoryError, *UNDECODABLE)):
             array = np.asarray(zarr.Array.from_dict(StorePath(self._store, path), metadata)[...])
         return array.astype(object) if array.dtype.kind == "T" else array
@@ -119,10 +119,16 @@ def _metadata_key(path: str) -> str:
     return f"{path}/zarr.json".lstrip("/")
 
 
-def _array_metadata(dtype: str, shape: Sequence[int]) -> dict[str, Any]:
+def _chunk_rows(array: Array) -> int:
+    """Chunks of equal size, so that the last one is not mostly padding."""
+    n_bytes = array.size * (32 if array.dtype.kind in "OT" else array.itemsize)
+    return math.ceil(len(array) / (n_bytes // CHUNK_BYTES + 1))
+
+
+def _array_metadata(description: Facts) -> Facts:
+    dtype, shape = description["dtype"], description["shape"]
     text = dtype == "string"
-    n_chunks = math.prod(shape) * (32 if text else np.dtype(dtype).itemsize) // CHUNK_BYTES + 1
-    chunk_shape = [max(1, length) for length in (math.ceil(shape[0] / n_chunks), *shape[1:])]
+    chunk_shape = [max(1, length) for length in (description["chunk_rows"], *shape[1:])]
     raw = {"name": "bytes", "configuration": {"endian": "little"}}
     return {
         "zarr_format": 3,

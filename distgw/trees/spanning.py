@@ -22,7 +22,7 @@ from distgw.trees.terrain import prepare
 from distgw.trees.wilson import draw_tree
 
 MOST_STEPS, MOST_STEPS_A_NODE = 2_000_000_000, 500
-NODES_A_TASK = 1 << 21
+NODES_A_TASK = 1 << 22
 
 
 class SpanningTrees(NodeResult):
