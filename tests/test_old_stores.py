@@ -55,7 +55,8 @@ def contents(result):
 def test_old_stores_open_whole(archive, tmp_path):
     shutil.unpack_archive(archive, tmp_path)
     for store in tmp_path.glob("*.zarr"):
-        assert contents(dg.open(store)) == json.loads(store.with_suffix(".json").read_text())
+        expected = json.loads(store.with_suffix(".json").read_text())
+        np.testing.assert_equal(contents(dg.open(store)), expected)  # Holds NaN equal to NaN.
 
 
 def test_todays_format_has_a_store_of_every_kind(tmp_path):
