@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import distgw as dg
 from distgw.cli.main import app, as_flags
+from tests.cases import TWO_TRIANGLES
 
 
 @pytest.fixture(autouse=True)
@@ -80,3 +81,10 @@ def test_the_demo_finds_the_planted_communities():
     demo = python("-m", "distgw", "demo", "--n-nodes", "5000")
     (row,) = (line for line in demo.stdout.splitlines() if line.startswith("auto"))
     assert float(row.split()[1]) > 0.8
+
+
+def test_names_are_not_taken_for_classes(folder):
+    nodes = "".join(f'node [ id {i} label "n{i}" value {i // 3} ]' for i in range(6))
+    edges = "".join(f"edge [ source {a} target {b} ]" for a, b in TWO_TRIANGLES)
+    (folder / "g.gml").write_text(f"graph [ {nodes} {edges} ]")
+    assert run("evaluate g.gml --truth g.gml --method ppr --min-size 3 --n-seeds 2")[0]["f1"] == 1

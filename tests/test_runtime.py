@@ -153,3 +153,11 @@ def test_only_a_first_compilation_is_announced(tmp_path):
     run = [sys.executable, "-c", script]
     said = [subprocess.run(run, env=settings, capture_output=True, check=True) for _ in range(2)]
     assert [each.stderr.count(b"Compiling kernels") for each in said] == [1, 0]
+
+
+@pytest.mark.parametrize(("quiet_seconds", "shown"), [(0, True), (1000, False)])
+def test_progress_shows_once_a_job_has_run_a_while(quiet_seconds, shown, monkeypatch, capsys):
+    monkeypatch.setattr("distgw.runtime.status.QUIET_SECONDS", quiet_seconds)
+    with dask.config.set({"distgw.progress": True}):
+        dg.spanning_trees([(0, 1), (1, 2)])
+    assert ("SpanningTrees: trees" in capsys.readouterr().err) == shown

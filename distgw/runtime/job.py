@@ -6,6 +6,7 @@ is started again replays its rounds, skipping every part that the store already 
 
 import contextlib
 import logging
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -39,6 +40,7 @@ class Job:
         self.status: Facts = {"kind": kind}
         self.rounds: dict[str, int] = {}
         self.scaffolding: list[str] = []
+        self.began = time.monotonic()
 
     def run(
         self, name: str, function: Callable[..., Part], pieces: Sequence[Any], *shared: Any
@@ -58,7 +60,9 @@ class Job:
         try:
             with contextlib.closing(written):  # An interrupt cancels the tasks.
                 label = f"{work.kind}: {name}"
-                for index, found in with_progress(written, label, len(pieces), len(facts)):
+                for index, found in with_progress(
+                    written, label, len(pieces), len(facts), self.began
+                ):
                     facts[index] = found
                     self.status["done"] = len(facts)
         except DamageError:

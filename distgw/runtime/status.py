@@ -4,6 +4,7 @@ import contextlib
 import functools
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -18,13 +19,17 @@ from distgw.storage.store import DamageError, Facts, Store
 T = TypeVar("T")
 
 HEARTBEAT_SECONDS = 3
+QUIET_SECONDS = 1
 
 
-def with_progress(items: Iterable[T], label: str, total: int, done: int = 0) -> Iterable[T]:
-    """Show a bar on stderr once the work has taken a second, if a person is watching."""
+def with_progress(
+    items: Iterable[T], label: str, total: int, done: int, began: float
+) -> Iterable[T]:
+    """Show a bar on stderr from a second after the job `began`, if a person is watching."""
     if not _is_watched():
         return items
-    return tqdm(items, label, total, leave=False, initial=done, delay=1, unit="part")
+    delay = max(began + QUIET_SECONDS - time.monotonic(), 0)
+    return tqdm(items, label, total, leave=False, initial=done, delay=delay, unit="part")
 
 
 @contextlib.contextmanager
