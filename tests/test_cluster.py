@@ -124,6 +124,8 @@ def test_an_interrupt_cancels_tasks_and_a_busy_job_has_a_heartbeat(site, remote,
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return names
 
+    # A shell starts its background jobs with interrupts ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     out = str(tmp_path / "out")
     remote.run(arm, tmp_path / "struck", out, 0, "hang")
     with ThreadPoolExecutor() as pool, pytest.raises(KeyboardInterrupt):
