@@ -92,7 +92,8 @@ def blend(_typing: Any, width: Any, a: Any, i: Any, p: Any, b: Any, j: Any, q: A
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), len(width))
-        addresses, terms = [], []
+        addresses: list[Any] = []
+        terms: list[Any] = []
         for array_type, (array, row, factor) in ((a, args[1:4]), (b, args[4:])):
             first = builder.mul(row, row.type(len(width)))
             addresses.append(_address(context, builder, array_type, array, first, vector))
