@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def expansion(
     """Score `expand` on random seeds from random true communities, a row for each method.
 
     The columns are the mean `f1` with its standard error, `precision`, `recall`, `size`, and the
-    `seconds` that all trials took, apart from estimating resistances.
+    `seconds` that all trials took, apart from loading and estimating resistances.
 
     Args:
         truth: Lists of labels, each node's class, or a file of either. By default `graph.truth`.
@@ -51,10 +52,10 @@ def expansion(
         if method == "germination" and options.get("resistances") is None:
             default_resistances(graph, random_seed, client)
         own = options if method == "germination" else options | {"resistances": None}
+        run = partial(expand, graph, method=method, random_seed=random_seed, client=client, **own)
+        run(seed_sets[:32])  # Or the first method would be charged for compiling and loading.
         start = time.perf_counter()
-        found = expand(
-            graph, seed_sets, method=method, random_seed=random_seed, client=client, **own
-        )
+        found = run(seed_sets)
         seconds = time.perf_counter() - start
         rows.append({"method": method, **score_sets(found, wanted), "seconds": seconds})
     return pd.DataFrame(rows).set_index("method")
