@@ -53,9 +53,9 @@ def expansion(
             default_resistances(graph, random_seed, client)
         own = options if method == "germination" else options | {"resistances": None}
         run = partial(expand, graph, method=method, random_seed=random_seed, client=client, **own)
-        run(seed_sets[:32])  # Or the first method would be charged for compiling and loading.
+        run(seed_sets=seed_sets[:32])  # Or the first method would be charged for compiling.
         start = time.perf_counter()
-        found = run(seed_sets)
+        found = run(seed_sets=seed_sets)
         seconds = time.perf_counter() - start
         rows.append({"method": method, **score_sets(found, wanted), "seconds": seconds})
     return pd.DataFrame(rows).set_index("method")
