@@ -217,6 +217,20 @@ def test_the_null_is_drawn_once(small, monkeypatch):
     assert dg.detect(small, 5 + 3 * noise(32), level=0.01).p_value == first.p_value
 
 
+def test_only_a_signal_near_the_level_takes_all_the_draws(monkeypatch):
+    bases, drawn, draw = dg.tree_wavelets(dg.generate.torus(SIDE), n_trees=8), [], Calibration.draw
+    monkeypatch.setattr(Calibration, "draw", lambda *args: drawn.append(1) or draw(*args))
+    signals = np.column_stack([shifted(square(2, 6), shift) for shift in np.linspace(0, 2, 40)])
+    dg.detect(bases, signals[:, [0, -1]], max_regions=1)
+    assert 64 * len(drawn) == 1024
+    staged = dg.detect(bases, signals).p_value
+    assert 64 * len(drawn) == 8192
+    assert staged.tolist() == [dg.detect(bases, signal).p_value for signal in signals.T]
+    whole = dg.detect(bases, signals, n_draws=8192).p_value
+    assert (whole < 0.06).sum() > 5 and np.array_equal(staged[whole < 0.06], whole[whole < 0.06])
+    assert np.abs(staged - whole).max() < 0.05
+
+
 def test_lazy_matrices_on_a_cluster(client, tmp_path):
     def new_bases(**options):
         return dg.tree_wavelets(dg.generate.torus(SIDE), n_trees=4, **options)
@@ -230,7 +244,7 @@ def test_lazy_matrices_on_a_cluster(client, tmp_path):
         with dask.config.set({"distgw.scratch": str(tmp_path / "scratch")}):
             dg.detect(bases, lazy, out=tmp_path / name, client=client)
         pd.testing.assert_frame_equal(dg.open(tmp_path / name).to_frame(), expected)
-    assert len(list((tmp_path / "scratch").glob("null-*"))) == 1
+    assert len(list((tmp_path / "scratch").glob("null-*"))) == 2  # First draws, and the rest.
     zarr.open(stored)[0, 0] = 9
     with pytest.raises(dg.DistgwError, match="overwrite"):
         dg.detect(bases, zarr.open(stored), out=tmp_path / "zarr")

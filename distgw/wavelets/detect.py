@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any
 
 from distgw.core import checks
-from distgw.core.arrays import Array
 from distgw.core.digest import digest_array, digest_json
 from distgw.core.urls import Location
 from distgw.graph.labels import keep_labels
@@ -17,7 +16,7 @@ from distgw.storage.store import Facts, Part
 from distgw.wavelets.columns import Batch, Columns
 from distgw.wavelets.detection import Detection
 from distgw.wavelets.drawing import keep_coordinates
-from distgw.wavelets.null import Calibration
+from distgw.wavelets.null import Calibration, Draws, TooFewDraws
 from distgw.wavelets.readings import Design
 from distgw.wavelets.statistics import Detector
 from distgw.wavelets.verdicts import Alarm, verdict_part
@@ -57,7 +56,8 @@ def detect(
         level: The chance of a false alarm, for each signal.
         alternative: "two-sided", "greater" or "less".
         null: "gaussian", or "permutation" for noise of any other distribution.
-        n_draws: The size of a simulated null: by default 1,024 to 8,192, fewer on larger graphs.
+        n_draws: The size of a simulated null. By default 1,024 to 8,192, fewer on larger graphs,
+            and only about an eighth of that for a signal that is far from the level.
     """
     detector = Detector.checked(bases, method, alternative, null, baseline, sigma)
     calibration = Calibration.checked(detector, n_draws, random_seed)
@@ -71,12 +71,18 @@ def detect(
     footprint = Footprint(calibration.footprint.shared, task_bytes, stored_bytes)
     surveys = _survey(detector, columns, footprint, client)
 
+    def judge(job: Job, whole: bool) -> list[Facts]:
+        nulls = _shared_nulls(calibration, columns, surveys, job, whole)
+        alarm = Alarm(calibration, nulls, level, max_regions)
+        return job.run("signals", verdict_part, columns.batches, alarm)
+
     def steps(job: Job) -> Facts:
         keep_labels(job, nodes)
         keep_coordinates(job, nodes)
-        nulls = _shared_nulls(calibration, columns, surveys, job)
-        alarm = Alarm(calibration, nulls, level, max_regions)
-        parts = job.run("signals", verdict_part, columns.batches, alarm)
+        try:
+            parts = judge(job, whole=False)
+        except TooFewDraws:  # The parts that were finished would come out the same, and stay.
+            parts = judge(job, whole=True)
         summary = {"n_nodes": nodes.n_nodes, "method": detector.method, "level": level}
         if columns.is_vector:
             return summary | parts[0]["first"]
@@ -109,15 +115,15 @@ def _survey_part(detector: Detector, batch: Batch) -> Part:
 
 
 def _shared_nulls(
-    calibration: Calibration, columns: Columns, surveys: list[Facts], job: Job
-) -> dict[str, Array]:
+    calibration: Calibration, columns: Columns, surveys: list[Facts], job: Job, whole: bool
+) -> dict[str, Draws]:
     uses = Counter(key for survey in surveys for key in survey["designs"])
     runner, nulls = job.runner if columns.is_lazy else Threads(), {}
     for batch, survey in zip(columns.batches, surveys, strict=True):
         for column, key in enumerate(survey["designs"]):
             if key not in nulls and (len(uses) <= FEW or uses[key] > FEW):
                 design = runner.call(_design_of, calibration.detector, batch, column)
-                nulls[key] = calibration.shared_null(design, job.runner)
+                nulls[key] = calibration.shared_null(design, job.runner, whole=whole)
     return nulls
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from distgw.core import checks
 from distgw.core.arrays import Array, batches
 from distgw.core.digest import digest_json
-from distgw.core.errors import InputError
+from distgw.core.errors import DistgwError, InputError
 from distgw.core.random import generator
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
@@ -16,10 +16,13 @@ from distgw.runtime.result import Result
 from distgw.storage.store import Facts, Part
 from distgw.wavelets.bases import bytes_of
 from distgw.wavelets.readings import Design
-from distgw.wavelets.statistics import Detector, size_bonus
+from distgw.wavelets.statistics import Detector
+from distgw.wavelets.tails import tail, union_bound
 
 LEAST_DRAWS, MOST_DRAWS, VALUES_A_NULL = 1024, 8192, 1 << 29
+LEAST_FIRST, MOST_FIRST, VALUES_AT_FIRST = 128, 1024, 1 << 27
 VALUES_A_TASK = 1 << 22
+USUAL_LEVEL = 0.05
 
 ENOUGH_EXCEEDANCES = 50
 """A null for one signal stops once this many draws beat it: the p-value is then good to 14%."""
@@ -32,18 +35,34 @@ class Null(Result):
     """Simulated statistics. On a cluster with scratch, they are kept there."""
 
 
+class TooFewDraws(DistgwError):
+    """A statistic is too near the level for the first draws to judge it."""
+
+
+class Draws(NamedTuple):
+    """A null's first draws, and all of them if they have been made. Each is sorted."""
+
+    first: Array
+    whole: Array | None
+
+
 class Calibration(NamedTuple):
     """Turns a detector's statistics into p-values."""
 
     detector: Detector
     n_draws: int
+    n_first: int
+    """How many draws are tried first. They settle most signals."""
     random_seed: int
 
     @classmethod
     def checked(cls, detector: Detector, n_draws: int | None, random_seed: int) -> "Calibration":
         if n_draws is None:
             n_draws = min(max(VALUES_A_NULL // detector.n_values, LEAST_DRAWS), MOST_DRAWS)
-        return cls(detector, checks.whole("n_draws", n_draws, most=10**8), checks.seed(random_seed))
+            n_first = min(max(VALUES_AT_FIRST // detector.n_values, LEAST_FIRST), MOST_FIRST)
+        else:
+            n_draws = n_first = checks.whole("n_draws", n_draws, most=10**8)
+        return cls(detector, n_draws, n_first, checks.seed(random_seed))
 
     @property
     def lanes(self) -> int:
@@ -54,8 +73,8 @@ class Calibration(NamedTuple):
     @property
     def plan(self) -> Facts:
         noise = self.detector.noise
-        options = {"fits": noise.fits, "n_draws": self.n_draws, "random_seed": self.random_seed}
-        return self.detector.plan | options
+        draws = {"n_draws": self.n_draws, "n_first": self.n_first, "random_seed": self.random_seed}
+        return self.detector.plan | {"fits": noise.fits, **draws}
 
     @property
     def footprint(self) -> Footprint:
@@ -77,28 +96,34 @@ class Calibration(NamedTuple):
         in_one_basis = method == "wavelet" and one_basis and design.roots.min() > 0
         return not any(self.detector.noise.fits) and (in_one_basis or method in ("max", "mean"))
 
-    def shared_null(self, design: Design, client: Client) -> Array:
-        """All the draws, sorted: made by the workers once, and kept as long as the bases are."""
-        plan = self.plan | {"design": design.key}
-        per_task = max(VALUES_A_TASK // self.detector.n_values, 1)
-
-        def steps(job: Job) -> Facts:
-            job.run("draws", _draw_part, batches(self._n_batches, per_task), self, design)
-            return {"n_draws": self.n_draws}
-
-        def simulate() -> Array:
-            null = run_job(Null, plan, steps, self.footprint, None, False, client)
-            return np.sort(np.concatenate(null.parts("draws", "statistics"))[: self.n_draws])
-
+    def shared_null(self, design: Design, client: Client, *, whole: bool) -> Draws:
+        """Draws that the workers make once, and that are kept as long as the bases are."""
         if self.is_exact(design):
-            return np.empty(0)
-        name = digest_json({key: getattr(item, "fingerprint", item) for key, item in plan.items()})
-        return self.detector.labelled.derived(("null", name), simulate)
+            return Draws(np.empty(0), np.empty(0))
+        middle, end = self._n_batches(self.n_first), self._n_batches(self.n_draws)
+        draws = self._simulated(design, range(middle), client)
+        if whole and middle < end:
+            draws = np.append(draws, self._simulated(design, range(middle, end), client))
+        is_whole = len(draws) >= self.n_draws
+        first = np.sort(draws[: self.n_first])
+        return Draws(first, np.sort(draws[: self.n_draws]) if is_whole else None)
+
+    def enough_of(self, null: Draws, statistic: float, design: Design, level: float) -> Array:
+        """The first draws if they leave no doubt about this statistic, and otherwise all."""
+        n_beating = np.count_nonzero(null.first >= statistic)
+        by_chance = max(level, USUAL_LEVEL) * len(null.first)
+        if n_beating >= by_chance + 4 * np.sqrt(by_chance):
+            return null.first
+        if self.p_value(statistic, design, null.first) < min(level, 1 / (1 + self.n_draws)):
+            return null.first  # The union bound is under anything that more draws could show.
+        if null.whole is None:
+            raise TooFewDraws
+        return null.whole
 
     def own_null(self, design: Design, statistic: float) -> Array:
         """In a task: only as many draws as this one statistic needs, sorted."""
         draws = np.empty(0)
-        for batch in range(0 if self.is_exact(design) else self._n_batches):
+        for batch in range(0 if self.is_exact(design) else self._n_batches(self.n_draws)):
             draws = np.append(draws, self.draw(design, batch))
             if np.count_nonzero(draws >= statistic) >= ENOUGH_EXCEEDANCES:
                 break
@@ -114,7 +139,7 @@ class Calibration(NamedTuple):
         if self.is_exact(design):
             count = 1 if self.detector.method == "mean" else np.count_nonzero(design.roots)
             with np.errstate(divide="ignore"):
-                return -np.expm1(count * np.log1p(-self._tail(statistics, design)))
+                return -np.expm1(count * np.log1p(-tail(self.detector, statistics, design)))
         beaten_by = len(null) - np.searchsorted(null, statistics - TIE * np.abs(statistics))
         return (1 + beaten_by) / (1 + len(null))
 
@@ -122,39 +147,30 @@ class Calibration(NamedTuple):
         """Past all the draws, the union bound on the z values takes over from `p_values`."""
         p_value = float(self.p_values(np.array([statistic]), design, null)[0])
         if len(null) and statistic > null[-1] and self.detector.noise.gaussian:
-            return min(p_value, self._union_bound(statistic, design))
+            return min(p_value, union_bound(self.detector, statistic, design))
         return p_value
-
-    def _union_bound(self, statistic: float, design: Design) -> float:
-        if not self._scans:
-            return float(self.detector.n_values * self._tail(np.array([statistic]), design)[0])
-        # Sets are counted by the octave of their size, and given the bonus of its largest.
-        counts, sizes = self.detector.set_counts()
-        z_values = statistic - size_bonus(sizes, self.detector.labelled.n_nodes)
-        return float(counts @ self._tail(z_values, design))
-
-    def _tail(self, z_values: Array, design: Design) -> Array:
-        """The chance that one z value is as large."""
-        from scipy.special import betaincc, ndtr
-
-        fits_baseline, fits_sigma = self.detector.noise.fits
-        sides = 2 if self.detector.alternative == "two-sided" else 1
-        if not fits_sigma:
-            return sides * ndtr(-z_values)
-        freedom = np.count_nonzero(design.roots) - fits_baseline
-        if freedom < 2:
-            return np.ones(len(z_values))
-        # Rounding must not turn a perfect fit, whose share is 1, into a certainty.
-        share = np.minimum(np.maximum(z_values, 0) ** 2 / freedom, 1 - 1e-12)
-        return np.where(z_values > 0, sides / 2 * betaincc(0.5, (freedom - 1) / 2, share), 1)
 
     @property
     def _scans(self) -> bool:
         return self.detector.method == "scan"
 
-    @property
-    def _n_batches(self) -> int:
-        return -(-self.n_draws // self.lanes)
+    def _n_batches(self, n_draws: int) -> int:
+        return -(-n_draws // self.lanes)
+
+    def _simulated(self, design: Design, span: range, client: Client) -> Array:
+        plan = self.plan | {"design": design.key, "batches": [span.start, span.stop]}
+        pieces = batches(span.stop, max(VALUES_A_TASK // self.detector.n_values, 1), span.start)
+
+        def steps(job: Job) -> Facts:
+            job.run("draws", _draw_part, pieces, self, design)
+            return {"n_draws": self.lanes * len(span)}
+
+        def simulate() -> Array:
+            null = run_job(Null, plan, steps, self.footprint, None, False, client)
+            return np.concatenate(null.parts("draws", "statistics"))
+
+        name = digest_json({key: getattr(item, "fingerprint", item) for key, item in plan.items()})
+        return self.detector.labelled.derived(("null", name), simulate)
 
 
 def _draw_part(calibration: Calibration, design: Design, span: range) -> Part:

@@ -93,7 +93,7 @@ def detection_power(
     design = detector.noise.design(np.zeros(detector.labelled.n_nodes))
 
     def steps(job: Job) -> Facts:
-        null = calibration.shared_null(design, job.runner)
+        null = calibration.shared_null(design, job.runner, whole=True).whole
         spans = batches(n_trials, calibration.lanes)
         job.run("trials", _trial_part, spans, calibration, design, null, regions, level)
         return {"n_trials": n_trials}

@@ -9,7 +9,7 @@ from distgw.core.digest import digest_array
 from distgw.storage.store import Part
 from distgw.wavelets.columns import Batch
 from distgw.wavelets.detection import REGION_FIELDS, SIGNAL_FIELDS
-from distgw.wavelets.null import Calibration
+from distgw.wavelets.null import Calibration, Draws
 from distgw.wavelets.readings import Residuals
 from distgw.wavelets.regions import Region, find_regions, without_opposites
 from distgw.wavelets.statistics import Detector
@@ -19,7 +19,7 @@ class Alarm(NamedTuple):
     """What the tasks of `detect` share."""
 
     calibration: Calibration
-    nulls: dict[str, Array]
+    nulls: dict[str, Draws]
     level: float
     max_regions: int
 
@@ -69,18 +69,23 @@ def _judge(
     alarm: Alarm, readings: Array, residuals: Residuals, statistic: float
 ) -> tuple[float, list[Region]]:
     calibration, detector = alarm.calibration, alarm.calibration.detector
-    null = alarm.nulls.get(residuals.design.key)
+    design, null = residuals.design, alarm.nulls.get(residuals.design.key)
     if null is None:
-        null = calibration.own_null(residuals.design, statistic)
+        own = calibration.own_null(design, statistic)
+        null = Draws(own, own)
+
+    def p_value_of(value: float) -> float:
+        draws = calibration.enough_of(null, value, design, alarm.level)
+        return calibration.p_value(value, design, draws)
 
     def retest(rest: Residuals) -> float:
         remaining = detector.statistic(rest)
         if detector.noise.gaussian:  # With fewer readings, the first null errs on the safe side.
-            return calibration.p_value(remaining, residuals.design, null)
+            return p_value_of(remaining)
         own = calibration.own_null(rest.design, remaining)
         return calibration.p_value(remaining, rest.design, own)
 
-    p_value = calibration.p_value(statistic, residuals.design, null)
+    p_value = p_value_of(statistic)
     if p_value <= alarm.level and detector.alternative != "two-sided" and detector.noise.fits[0]:
         readings = without_opposites(detector, readings, alarm.max_regions)
         p_value = max(p_value, retest(detector.noise.residuals(readings)))
