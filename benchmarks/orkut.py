@@ -1,21 +1,24 @@
 """One job file at Orkut's size, from gzipped text, on a scheduler with two workers."""
 
-import logging
+import json
 import os
+import subprocess
+import sys
 import tempfile
 import threading
-from collections import defaultdict
+import time
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.csv
-from distributed import Client, get_task_stream
+from distributed import Client
 from isal import igzip
 
 import distgw as dg
 from benchmarks.harness import INPUTS, table
+from benchmarks.projection import TaskMeter, projected, tasks_of
 from distgw.runtime.local import loopback_cluster
 from distgw.runtime.runner import Threads
 
@@ -59,37 +62,23 @@ def write_inputs(folder, n_nodes):
     np.savetxt(folder / "seeds.txt", seeds, "%d")
 
 
-class Watch(logging.Handler):
-    """Samples memory, and files it under the step that the job last announced."""
+def watched_run(job, scheduler, worker_ids):
+    """Run the command. Returns its summary, each step's start, and the memory seen over time."""
+    line = [sys.executable, "-m", "distgw", "run", job, "--scheduler", scheduler, "--json"]
+    client = subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    processes, starts, samples = [psutil.Process(pid) for pid in (client.pid, *worker_ids)], {}, []
 
-    def __init__(self, worker_ids):
-        super().__init__()
-        self.workers, self.step = [psutil.Process(pid) for pid in worker_ids], None
-        self.peaks, self.client_peak, self.starts = defaultdict(int), 0, {}
-        self.ended = threading.Event()
+    def sample():
+        while client.poll() is None:
+            samples.append([time.time(), *(each.memory_info().rss for each in processes)])
+            time.sleep(0.05)
 
-    def emit(self, record):
-        self.step = str(record.args[0]).rpartition("/")[2]
-        self.starts[self.step] = record.created
-
-    def sample(self):
-        while not self.ended.wait(0.05):
-            largest = max(worker.memory_info().rss for worker in self.workers)
-            self.peaks[self.step] = max(self.peaks[self.step], largest)
-            self.client_peak = max(self.client_peak, psutil.Process().memory_info().rss)
-
-
-def projected(tasks, seconds, n_workers):
-    """Each round lasts as long as its longest task or its share of the work; the rest is serial."""
-    rounds = defaultdict(list)
-    for task in tasks:
-        name = task["key"][0] if isinstance(task["key"], tuple) else task["key"]
-        rounds[name].append(sum(span["stop"] - span["start"] for span in task["startstops"]))
-
-    def in_rounds(count):
-        return sum(max(max(times), sum(times) / count) for times in rounds.values())
-
-    return seconds - in_rounds(2) + in_rounds(n_workers)
+    threading.Thread(target=sample, daemon=True).start()
+    for message in client.stderr:
+        starts[message.partition(":")[0].strip()] = time.time()
+    summary = json.load(client.stdout)
+    assert client.wait() == 0
+    return summary, starts, np.array(samples)
 
 
 def run_job(n_nodes):
@@ -102,34 +91,29 @@ def run_job(n_nodes):
         loopback_cluster(memory_limit=WORKER_MEMORY) as cluster,
         Client(cluster) as client,
     ):
-        job, log = Path(folder, "job.toml"), logging.getLogger("distgw.jobs")
+        job = Path(folder, "job.toml")
         job.write_text(JOB.format(inputs=inputs))
+        client.register_plugin(TaskMeter())
         worker_ids = client.run(os.getpid)
-        watch = Watch(worker_ids.values())
-        log.setLevel(logging.INFO)
-        log.addHandler(watch)
-        threading.Thread(target=watch.sample, daemon=True).start()
-        with get_task_stream() as stream:
-            steps = dg.jobs.run(job).summary["steps"]
-        watch.ended.set()
-        log.removeHandler(watch)
+        summary, starts, samples = watched_run(job, cluster.scheduler_address, worker_ids.values())
         assert client.run(os.getpid) == worker_ids, "A worker was killed."
         assert dg.open(f"{folder}/results/orkut/detect.zarr").summary["detected"]
-    for key, step in steps.items():
-        name, seconds = key.rpartition("/")[2], step["seconds"]
-        start = watch.starts[name]
-        tasks = [t for t in stream.data if start <= t["startstops"][0]["start"] < start + seconds]
+        tasks = tasks_of(client)
+    for key, step in summary["steps"].items():
+        name, start, seconds = key.rpartition("/")[2], starts[key], step["seconds"]
+        own = tasks[tasks["start"].between(start, start + seconds)]
+        # Until the first task, a worker still holds what the last step left.
+        peaks = samples[(own["start"].min() < samples[:, 0]) & (samples[:, 0] < start + seconds)]
         yield {
             "step": name,
             "seconds": seconds,
             "target": TARGET_SECONDS.get(name) if n_nodes == N_NODES else None,
-            "worker peak GB": watch.peaks[name] / 1e9,
+            "worker GB": peaks[:, 2:].max() / 1e9,
             "estimate GB": step["memory"] / 1e9,
-            "client and scheduler GB": watch.client_peak / 1e9,
-            **{
-                f"{count} workers, projected s": projected(tasks, seconds, count)
-                for count in (16, 128)
-            },
+            "client GB": peaks[:, 1].max() / 1e9,
+            "GB moved": own["bytes"].sum() / 1e9,
+            "serial s": projected(own, seconds, 1 << 20, network=False),
+            **{f"{count} workers, s": projected(own, seconds, count) for count in (16, 128)},
         }
 
 
