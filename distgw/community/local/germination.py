@@ -1,7 +1,7 @@
 """Germination: grow the seeds into a small, pure core along edges of low effective resistance."""
 
 from distgw.community.local.heap import Heap, clear, is_empty, offer, pop
-from distgw.community.local.sweep import Sweep, add, cut_over_internal, trim
+from distgw.community.local.sweep import Sweep, add, cut_over_internal, track_minimum, trim
 from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
 from distgw.graph.csr import CSR, arcs_of, neighbor
@@ -26,9 +26,7 @@ def germinate(
         size = add(graph, sweep, size, node)
         _offer_neighbors(graph, resistance, heap, sweep, node)
         latest = cut_over_internal(sweep, size)
-        confirmed = latest > CONFIRMING_RISE * best
-        if latest < best:
-            best_size, best = size, latest
+        best_size, best, confirmed = track_minimum(best_size, best, size, latest, CONFIRMING_RISE)
     truncated = not confirmed and not is_empty(heap)
     clear(heap)
     trim(sweep, size, best_size)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.community.local.heap import Heap, clear, is_empty, offer, pop
-from distgw.community.local.sweep import Sweep, add, conductance
+from distgw.community.local.sweep import Sweep, add, conductance, track_minimum
 from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
 from distgw.core.machine import prefetch
@@ -112,9 +112,7 @@ def sweep_to_first_minimum(
     while size < max_size and not confirmed and not is_empty(heap):
         size = add(graph, sweep, size, pop(heap))
         latest = conductance(sweep, size)
-        confirmed = latest > CONFIRMING_RISE * best
-        if latest < best:
-            best_size, best = size, latest
+        best_size, best, confirmed = track_minimum(best_size, best, size, latest, CONFIRMING_RISE)
     truncated = not confirmed and not is_empty(heap)
     clear(heap)
     return size, best_size, truncated

@@ -62,6 +62,14 @@ def cut_over_internal(sweep: Sweep, size: int) -> float:
 
 
 @helper
+def track_minimum(
+    best_size: int, best: float, size: int, latest: float, rise: float
+) -> tuple[int, float, bool]:
+    """The size and score of the least prefix so far, and whether a `rise` above it confirms it."""
+    return (size, latest, False) if latest < best else (best_size, best, latest > rise * best)
+
+
+@helper
 def _ratio(sweep: Sweep, size: int, discount: float) -> float:
     volume = sweep.volume[size]
     smaller = min(volume, sweep.total_volume - volume) - discount
