@@ -115,6 +115,14 @@ def test_an_input_is_shipped_once_and_freed_with_its_handle(remote):
     wait_until(lambda: first not in shipped() and not any(remote.run(is_held, identity).values()))
 
 
+def test_an_input_deep_within_a_tasks_arguments_is_shipped_once(remote):
+    bases, before = dg.tree_wavelets(graph_of(grid(9))), set(remote.run_on_scheduler(task_names))
+    for spike in np.eye(81)[:2]:
+        assert np.array_equal(dg.denoise(bases, spike, client=remote), dg.denoise(bases, spike))
+    added = set(remote.run_on_scheduler(task_names)) - before
+    assert len([name for name in added if "input" in name]) == 1
+
+
 def test_an_interrupt_cancels_tasks_and_a_busy_job_has_a_heartbeat(site, remote, graph, tmp_path):
     def watch():
         wait_until((tmp_path / "struck").exists)

@@ -145,11 +145,27 @@ def test_a_dropped_result_frees_what_was_derived_from_it():
     assert (identity, "csr") not in resident._entries
 
 
+def test_a_job_keeps_only_what_its_estimate_counts(monkeypatch):
+    def names_held():
+        return {name for owner, name in resident._entries if owner == graph.store.identity}
+
+    monkeypatch.setattr(resident, "SPARE_BYTES", 0)
+    graph = graph_of(grid(40))
+    dg.spanning_trees(graph)
+    terrain = graph.derived("terrain", dict)
+    bases = dg.tree_wavelets(graph, n_trees=1)
+    assert graph.derived("terrain", dict) is terrain
+    dg.partition(graph, 2)
+    assert "csr" in names_held() and "terrain" not in names_held()
+    dg.denoise(bases, np.zeros(graph.n_nodes))
+    assert not names_held()
+
+
 def test_only_a_first_compilation_is_announced(tmp_path):
     script = "import distgw as dg, numpy as n; dg.Graph; from distgw.graph import csr\n" + (
         "csr.strengths(csr.CSR(n.zeros(2, int), n.zeros(0, 'i4'), n.zeros(0)))"
     )
-    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "DASK_DISTGW__PROGRESS": "True"}
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     run = [sys.executable, "-c", script]
     said = [subprocess.run(run, env=settings, capture_output=True, check=True) for _ in range(2)]
     assert [each.stderr.count(b"Compiling kernels") for each in said] == [1, 0]

@@ -88,10 +88,14 @@ def expand(
         }
 
     plan = {"graph": graph, "seeds": seeds, "method": method, "resistances": resistances}
+    workspace = WORKSPACE_BYTES_A_NODE * graph.n_nodes  # One is kept for later calls.
     likely_sweep = max_size if nested else min(max_size, max(2 * min_size, 200))
     footprint = Footprint(
-        shared=graph.nbytes + 16 * graph.n_nodes + 24 * graph.n_edges * (resistances is not None),
-        task=WORKSPACE_BYTES_A_NODE * graph.n_nodes,
+        shared=graph.nbytes
+        + 16 * graph.n_nodes
+        + workspace
+        + 24 * graph.n_edges * (resistances is not None),
+        task=workspace,
         stored=8 * graph.n_nodes + 12 * min(graph.n_nodes, likely_sweep) * n_sets,
     )
     return run_job(Expansion, plan | settings._asdict(), steps, footprint, out, overwrite, client)
@@ -125,7 +129,7 @@ def _expand_part(
     # In units of the mean weight, so that scaling all weights changes nothing.
     mean_weight = graph.derived("mean weight", lambda: _mean_weight(graph))
     settings = settings._replace(tolerance=settings.tolerance / mean_weight)
-    idle: list[Workspace] = graph.derived("idle workspaces", list)
+    idle = graph.derived("idle workspaces", lambda: [Workspace.empty(graph.strength)])
     try:
         space = idle.pop()
     except IndexError:

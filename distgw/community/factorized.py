@@ -77,10 +77,10 @@ class Ensemble(NamedTuple):
 
 
 def factorized_levels(job: Job, search: Search, ensemble: Ensemble) -> Facts:
-    search.run(job, "features", _feature_part, range(ensemble.n_reps), ensemble)
+    job.run("features", _feature_part, range(ensemble.n_reps), search, ensemble)
     if ensemble.clustering == "linkage":
         return link_and_nest(job, search, ensemble.n_reps, _cutoffs(search.graph, ensemble))
-    search.once(job, "weights", _weight_part, ensemble.n_reps)
+    job.once("weights", _weight_part, search, ensemble.n_reps)
     job.release("features")
     summary = scan_and_nest(job, search._replace(guide=_reweighted))
     job.release("weights")

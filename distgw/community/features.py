@@ -26,12 +26,12 @@ from distgw.wavelets.spectral.bank import operator_of
 
 def link_and_nest(job: Job, search: Search, n_blocks: int, resolutions: Array) -> Facts:
     """`resolutions` has a value for each scale, from fine to coarse."""
-    cuts = search.run(job, "cuts", _cut_part, range(len(resolutions)), n_blocks)
+    cuts = job.run("cuts", _cut_part, range(len(resolutions)), search, n_blocks)
     job.release("features")
     pick = best_of_equal_count if search.n_communities else best_level
     names = ("saving", "effective_count" if search.n_communities else "modularity")
     best = pick(*([cut["wanted"][name] for cut in cuts] for name in names))
-    counts = search.once(job, "nest", _nest_part, len(cuts), best)["counts"]
+    counts = job.once("nest", _nest_part, search, len(cuts), best)["counts"]
 
     def draft(place: tuple[str, int, str], size: int, scale: int, cut: str) -> Draft:
         return Draft(place, size, cuts[scale][cut]["stability"], float(resolutions[scale]))

@@ -1,7 +1,7 @@
 """What the methods share: their tasks' inputs, and the last round, which scores the levels."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,21 +26,6 @@ class Search(NamedTuple):
     random_seed: int
     guide: Callable[[Store, Graph], Network] | None = None
     """Gives the edges other weights to search by. Levels are always scored on the graph's own."""
-
-    def run(
-        self,
-        job: Job,
-        name: str,
-        function: Callable[..., Part],
-        pieces: Sequence[Any],
-        *shared: Any,
-    ) -> list[Facts]:
-        """A round of `function(self, *shared, piece)`."""
-        # The graph is an argument of its own, which a cluster ships once for all rounds.
-        return job.run(name, _with_search, pieces, function, *self, *shared)
-
-    def once(self, job: Job, name: str, function: Callable[..., Part], *args: Any) -> Facts:
-        return job.once(name, _with_search, function, *self, *args)
 
     def ladder(self, purpose: str) -> Ladder:
         network = self.guide(self.store, self.graph) if self.guide else network_of(self.graph)
@@ -90,11 +75,6 @@ def publish(job: Job, graph: Graph, drafts: Sequence[Draft], picked: Draft) -> F
     level = counts.index(picked.n_communities)
     shown = {name: levels[level][name] for name in ("n_communities", "stability", "modularity")}
     return {"n_nodes": graph.n_nodes, **shown, "level": level, "n_levels": len(levels)}
-
-
-def _with_search(function: Callable[..., Part], *args: Any) -> Part:
-    n_fields = len(Search._fields)
-    return function(Search(*args[:n_fields]), *args[n_fields:])
 
 
 def _level_part(store: Store, graph: Graph, picked_count: int, draft: Draft) -> Part:

@@ -22,11 +22,11 @@ from distgw.storage.store import Facts, Part
 
 
 def scan_and_nest(job: Job, search: Search) -> Facts:
-    scan = search.once(job, "scan", _scan_part)
-    pick = search.once(job, "pick", _count_part if search.n_communities else _pick_part, scan)
+    scan = job.once("scan", _scan_part, search)
+    pick = job.once("pick", _count_part if search.n_communities else _pick_part, search, scan)
     rung, n_rungs = pick["rung"], len(scan["savings"])
     sides = [range(rung - 1, -1, -1), range(rung + 1, n_rungs)]
-    nested = search.run(job, "nest", _nest_part, sides)
+    nested = job.run("nest", _nest_part, sides, search)
     picked = Draft(("pick", 0, "membership"), *pick["level"])
     drafts = [
         Draft(("nest", side, str(rung)), *level)

@@ -27,8 +27,8 @@ LOWEST_FREQUENCY = 0.01
 
 
 def spectral_levels(job: Job, search: Search) -> Facts:
-    spectrum = search.once(job, "spectrum", _spectrum_part)
-    search.run(job, "features", _feature_part, range(N_BLOCKS), spectrum)
+    spectrum = job.once("spectrum", _spectrum_part, search)
+    job.run("features", _feature_part, range(N_BLOCKS), search, spectrum)
     job.release("spectrum")
     return link_and_nest(job, search, N_BLOCKS, 1 / _scales(spectrum))
 

@@ -111,7 +111,9 @@ class Graph(NodeResult):
     def csr(self) -> CSR:
         """The whole graph, loaded once in each process."""
         partitions = map(self.rows, range(self.n_parts("rows")))
-        return self.derived("csr", lambda: joined(partitions, 2 * self.n_edges, self.weighted))
+        return self.derived(
+            "csr", lambda: joined(partitions, 2 * self.n_edges, self.weighted), basic=True
+        )
 
     @property
     def strength(self) -> Array:

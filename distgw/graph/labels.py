@@ -19,7 +19,7 @@ class NodeResult(Result):
     @property
     def nodes(self) -> Array:
         """The node labels in sorted order, which every per-node array follows."""
-        return self.derived("nodes", lambda: self.store.read("nodes", 0, "labels"))
+        return self.derived("nodes", lambda: self.store.read("nodes", 0, "labels"), basic=True)
 
     @property
     def n_nodes(self) -> int:
@@ -28,7 +28,7 @@ class NodeResult(Result):
     @property
     def index(self) -> pd.Index:
         """The node labels as a pandas index."""
-        return self.derived("index", lambda: index_of(self.nodes))
+        return self.derived("index", lambda: index_of(self.nodes), basic=True)
 
     def positions(self, labels: Iterable[Any], what: str = "nodes") -> Array:
         """The place of each label in `nodes`. `what` names them if some are not in the graph."""

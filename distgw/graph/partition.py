@@ -67,7 +67,7 @@ def partition(
 
 
 def cutting_bytes(n_nodes: float, n_arcs: float) -> float:
-    return 80 * n_nodes + 10 * n_arcs
+    return 100 * n_nodes + 3 * n_arcs
 
 
 def _cut(graph: Graph, n_parts: int, random_seed: int) -> Part:

@@ -6,7 +6,6 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import dask
@@ -18,7 +17,7 @@ from distgw.core.arrays import Array, frozen
 from distgw.core.errors import ClusterError, LimitError
 from distgw.runtime.memory import Footprint
 from distgw.runtime.runner import Round, Runner, Written
-from distgw.runtime.shipping import ship
+from distgw.runtime.shipping import Parcel, ship
 from distgw.runtime.tasks import Call, Piece, Task, unwrap, versions
 from distgw.storage.memory import MemoryStore
 from distgw.storage.store import Facts, Header, Part, Store
@@ -111,8 +110,9 @@ class Cluster(Runner):
         name = f"{work.kind.lower()}-{work.name}-{uuid.uuid4().hex}"
         # Dask's setting is process-wide, and threads must restore it in order.
         with _submitting, dask.config.set(_NO_ADVICE_TO_SCATTER):
-            shared, inputs = ship(self.client, work.shared)
-            task = Task(replace(work, shared=shared), store if store.url else None, versions())
+            stores: list[MemoryStore] = []
+            task = Task(Parcel(work, stores), store if store.url else None, versions())
+            inputs = [ship(self.client, each) for each in stores]
             plan = self.client.submit(Task.identity, task, key=f"plan-{name}")
             return self.client.map(
                 Task.run,

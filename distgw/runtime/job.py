@@ -129,14 +129,14 @@ def run_job(
     log.info("%s: about %s of memory a process", kind, format_bytes(footprint.peak()))
     if out is None:
         job = Job(kind, MemoryStore(), runner, footprint)
-        return result_type.for_user(job.store, _carry_out(job, facts, steps))
+        return result_type.for_user(job.store, _carry_out(job, facts, inputs, steps))
 
     url = absolute(out)
     _refuse_inputs(url, inputs)
     store, finished = runner.call(claim, url, facts, overwrite)
     if finished is None:
         try:
-            _carry_out(Job(kind, runner.reach(store), runner, footprint), facts, steps)
+            _carry_out(Job(kind, runner.reach(store), runner, footprint), facts, inputs, steps)
         except StoreError:
             # A twin of this job may have finished first, and cleared the scaffolding.
             if not runner.call(_holds, url, facts):
@@ -152,7 +152,11 @@ def _apply(*args_and_function: Any) -> Part:
     return function(*args)
 
 
-def _carry_out(job: Job, plan: Facts, steps: Callable[[Job], Mapping[str, Any]]) -> Header:
+def _carry_out(
+    job: Job, plan: Facts, inputs: Mapping[str, Store], steps: Callable[[Job], Mapping[str, Any]]
+) -> Header:
+    owners = [source.identity for source in inputs.values()]
+    job.runner.everywhere(resident.make_way, owners, job.footprint.shared)
     try:
         with heartbeat(job.store, job.status):
             summary = dict(items_of(steps(job)))

@@ -65,9 +65,9 @@ class Result:
         """One array from every part of a round."""
         return [self.store.read(round_name, i, name) for i in range(self.n_parts(round_name))]
 
-    def derived(self, name: Hashable, build: Callable[[], T]) -> T:
+    def derived(self, name: Hashable, build: Callable[[], T], *, basic: bool = False) -> T:
         """What `build` makes from this result, kept in this process for later tasks and calls."""
-        return resident.hold(self.store.identity, name, build)
+        return resident.hold(self.store.identity, name, build, basic=basic)
 
     def __repr__(self) -> str:
         width = max(map(len, self._card()), default=0)

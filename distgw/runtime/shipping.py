@@ -3,37 +3,51 @@
 They travel as tasks, because scattered data would die with its worker.
 """
 
+import io
+import pickle
 import uuid
 import weakref
 from typing import Any
 
+import cloudpickle
 from distributed import Client, Future
 
 from distgw.runtime import resident
-from distgw.runtime.result import Result
 from distgw.storage.memory import MemoryStore
 
 _shipped: weakref.WeakKeyDictionary[MemoryStore, Future] = weakref.WeakKeyDictionary()
 """When the user lets go of a result its future goes too, and Dask frees the workers' copies."""
 
 
-def ship(client: Client, shared: tuple[Any, ...]) -> tuple[tuple[Any, ...], list[Future]]:
-    """A round's shared arguments without their in-memory results, and futures of those."""
-    futures: list[Future] = []
+class Parcel:
+    """A task's arguments, with a number in place of each in-memory result, however deep it lies.
 
-    def stand_in(value: Any) -> Any:
-        store = value.store if isinstance(value, Result) else value
-        if not (isinstance(store, MemoryStore) and store.finished):
-            return value
-        futures.append(_future_of(client, store))
-        return _StandIn(len(futures) - 1, value)
+    It is serialized as Dask serializes any task, and never stored.
+    """
 
-    return tuple(map(stand_in, shared)), futures
+    def __init__(self, contents: Any, stores: list[MemoryStore]) -> None:
+        """The results' stores are added to `stores`."""
 
+        class Packer(cloudpickle.Pickler):
+            def persistent_id(self, value: Any) -> int | None:
+                if not (isinstance(value, MemoryStore) and value.finished):
+                    return None
+                if value not in stores:
+                    stores.append(value)
+                return stores.index(value)
 
-def receive(shared: tuple[Any, ...], inputs: tuple["Input", ...]) -> tuple[Any, ...]:
-    """On a worker: the arguments as they were before `ship`."""
-    return tuple(each.restore(inputs) if isinstance(each, _StandIn) else each for each in shared)
+        stream, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
+        Packer(stream, buffer_callback=buffers.append).dump(contents)
+        self.packed, self.buffers = stream.getvalue(), [bytes(each.raw()) for each in buffers]
+
+    def open(self, inputs: tuple["Input", ...]) -> Any:
+        """On a worker: the contents, given the `inputs` that were shipped for their stores."""
+
+        class Unpacker(pickle.Unpickler):
+            def persistent_load(self, number: int) -> MemoryStore:
+                return inputs[number].store
+
+        return Unpacker(io.BytesIO(self.packed), buffers=self.buffers).load()
 
 
 class Input:
@@ -50,17 +64,8 @@ class Input:
         return self.store.nbytes
 
 
-class _StandIn:
-    def __init__(self, position: int, value: Any) -> None:
-        self.position = position
-        self.handle = (type(value), value.header) if isinstance(value, Result) else None
-
-    def restore(self, inputs: tuple[Input, ...]) -> Any:
-        store = inputs[self.position].store
-        return self.handle[0](store, self.handle[1]) if self.handle else store
-
-
-def _future_of(client: Client, store: MemoryStore) -> Future:
+def ship(client: Client, store: MemoryStore) -> Future:
+    """The future of a store's `Input` on the cluster."""
     future = _shipped.get(store)
     if future is None or future.client is not client or future.status in ("cancelled", "error"):
         future = _shipped[store] = client.submit(Input, store, key=f"input-{uuid.uuid4().hex}")

@@ -85,7 +85,8 @@ class _CompileNotice(event.Listener):
     """Explains the pause of a first run. Numba sends no event for a kernel that it has cached."""
 
     def on_start(self, event: Any) -> None:
-        if event.data["dispatcher"].py_func.__module__.startswith("distgw.") and _is_watched():
+        is_ours = event.data["dispatcher"].py_func.__module__.startswith("distgw.")
+        if is_ours and dask.config.get("distgw.progress", True):
             _say_once("Compiling kernels for this machine. Later runs load them from a cache.")
 
     def on_end(self, event: Any) -> None:

@@ -3,15 +3,13 @@
 import asyncio
 import functools
 from collections.abc import Callable
-from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 from distgw.core.errors import ClusterError, DistgwError
 from distgw.core.version import __version__
 from distgw.runtime.memory import process_limit
-from distgw.runtime.runner import Round
-from distgw.runtime.shipping import Input, receive
+from distgw.runtime.shipping import Input, Parcel
 from distgw.storage.memory import MemoryStore
 from distgw.storage.store import Facts, Part, Store, items_of
 
@@ -43,7 +41,7 @@ class Piece:
 class Task:
     """What all tasks of a round share. Without a store, the parts return to the client."""
 
-    def __init__(self, work: Round, store: Store | None, versions: dict[str, str]) -> None:
+    def __init__(self, work: Parcel, store: Store | None, versions: dict[str, str]) -> None:
         self.work, self.store, self.versions = work, store, versions
 
     def identity(self) -> "Task":
@@ -54,9 +52,8 @@ class Task:
 
     def _write(self, piece: Piece, inputs: tuple[Input, ...]) -> tuple[int, Facts]:
         check_versions(self.versions)  # In every task, because a worker may join at any time.
-        limit = process_limit()
-        self.work.footprint.check(limit, in_memory=False)
-        work = replace(self.work, shared=receive(self.work.shared, inputs))
+        work, limit = self.work.open(inputs), process_limit()
+        work.footprint.check(limit, in_memory=False)
         return piece.index, work.write(self.store or _Return(), piece.index, piece.value, limit)
 
 
