@@ -46,7 +46,7 @@ def test_equals_the_definition(bases, noisy, method):
     expected = {
         "hard": hard,
         "soft": spun(lambda m: np.maximum(1 - 1 / np.abs(m @ noisy), 0)),
-        "wiener": spun(lambda m: (m @ hard) ** 2 / ((m @ hard) ** 2 + 0.25)),
+        "wiener": spun(lambda m: 2 * (m @ hard) ** 2 / (2 * (m @ hard) ** 2 + 0.25)),
     }
     found = dg.denoise(bases[:3], noisy, sigma=0.5, threshold=2, method=method)
     assert np.allclose(found, expected[method], rtol=0, atol=1e-9)

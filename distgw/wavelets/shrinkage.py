@@ -9,6 +9,9 @@ from distgw.wavelets.basis import Basis
 
 RULES = ("wiener", "hard", "soft")
 
+GUIDE_GAIN = 2.0
+"""A guide is a thresholded mean, so its coefficients have less energy than the true ones."""
+
 GAUSSIAN_MEDIAN = 0.6744897501960817
 """The median size of a standard Gaussian."""
 
@@ -54,5 +57,5 @@ def _weigh(coefficients: Array, guide: Array, variances: Array) -> None:
     """Keep the share of each coefficient that would be signal if the guide were the truth."""
     for row in range(len(coefficients)):
         for column in range(len(variances)):
-            energy, variance = guide[row, column] ** 2, variances[column]
+            energy, variance = GUIDE_GAIN * guide[row, column] ** 2, variances[column]
             coefficients[row, column] *= energy / (energy + variance) if variance > 0 else 1.0
