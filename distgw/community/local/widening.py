@@ -3,10 +3,11 @@
 import numpy as np
 
 from distgw.community.local.core import SIZE_COST
-from distgw.community.local.heap import clear, is_empty, pop
+from distgw.community.local.heap import clear, is_empty, offer, pop
 from distgw.community.local.pagerank import CONFIRMING_RISE, rank_by_pagerank
 from distgw.community.local.pieces import count_pieces
 from distgw.community.local.sweep import ROUNDING, Sweep, add, conductance, trim
+from distgw.community.local.ties import TIE, tie_neighbors, untie
 from distgw.community.local.workspace import Settings, Workspace
 from distgw.core.compiled import helper, kernel
 from distgw.graph.csr import CSR, arcs_of, neighbor
@@ -33,8 +34,6 @@ def widen(graph: CSR, space: Workspace, settings: Settings, core: int) -> tuple[
     Returns the size swept, the best size, and whether `max_size` ended the sweep too soon to tell.
     """
     heap, sweep, diffusion, _, leader = space
-    tolerance = max(settings.tolerance, 1 / (REACH * sweep.volume[core]))
-    rank_by_pagerank(graph, diffusion, heap, sweep, core, settings.teleport, tolerance)
     n_pieces, n_arcs = _shape(graph, space, core)
     margin = max(n_arcs / (FLIMSY * core), 1) ** 2
     size, best_size, best = core, core, _cost(sweep, core, n_pieces) / margin
@@ -43,6 +42,11 @@ def widen(graph: CSR, space: Workspace, settings: Settings, core: int) -> tuple[
         # A core near `min_size` may end there only because it had to, so the next cuts compete.
         best = best * margin if core < SHOWN * settings.min_size else 0.0
         goal = min(goal, SHOWN * core)
+    if best > 0:
+        tolerance = max(settings.tolerance, 1 / (REACH * sweep.volume[core]))
+        rank_by_pagerank(graph, diffusion, heap, sweep, core, settings.teleport, tolerance)
+    else:  # The core stands, and the sweep only shows its cut.
+        _rank_neighbors(graph, space, core)
     while size < goal and not is_empty(heap) and _has_room(sweep, size):
         node = pop(heap)
         size = add(graph, sweep, size, node)
@@ -72,6 +76,19 @@ def sweep_onward(graph: CSR, space: Workspace, settings: Settings, size: int) ->
             size = add(graph, sweep, size, pop(heap))
         clear(heap)
     return size
+
+
+@helper
+def _rank_neighbors(graph: CSR, space: Workspace, size: int) -> None:
+    """Put the set's neighbours in the heap, by their share of edges into it."""
+    heap, sweep, _, ties, _ = space
+    for place in range(size):
+        tie_neighbors(graph, ties, sweep.nodes[place], 1.0)
+    for place in range(1, ties.touched[0] + 1):
+        node = ties.touched[place]
+        if not sweep.is_member[node]:
+            offer(heap, node, -ties.cells[node, TIE] / sweep.strength[node])
+    untie(ties)
 
 
 @helper
