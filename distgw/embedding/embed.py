@@ -25,9 +25,12 @@ from distgw.storage.store import Facts, Part, Store
 STARTS = ("tree", "centre")
 """Far from the origin a point can hardly turn. That keeps a tree's layout, which suits a sparse
 graph. For any other, the points are held near the centre at first, and let out slowly."""
-TURNS_IN_ALL, TURNS_A_TASK = 70_000_000, 50_000_000
+TURNS_IN_THE_PLANE, TURNS_IN_ALL, TURNS_A_TASK = 10_000_000, 70_000_000, 50_000_000
+"""The plane is too tight for a large graph's nodes to pass each other: more epochs gain little."""
+
 FEWEST_EPOCHS, MOST_EPOCHS = 12, 300
 N_JUDGED = 500
+PERFECT = 0.999
 
 
 class Options(NamedTuple):
@@ -55,27 +58,45 @@ def embed(
     graph = as_graph(graph, client=client)
     turns = min(2 * graph.n_edges, MOST_TURNS * graph.n_nodes) + 1
     if n_epochs is None:
-        n_epochs = min(max(TURNS_IN_ALL // turns, FEWEST_EPOCHS), MOST_EPOCHS)
+        budget = TURNS_IN_THE_PLANE if dimension == 2 else TURNS_IN_ALL
+        n_epochs = min(max(budget // turns, FEWEST_EPOCHS), MOST_EPOCHS)
     options = Options(dimension, checks.whole("n_epochs", n_epochs, most=10**6), random_seed)
 
     def steps(job: Job) -> Facts:
         keep_labels(job, graph)
-        last = None
-        for epochs in batches(options.n_epochs, max(TURNS_A_TASK // turns, 1)):
-            name = f"epochs-{epochs.stop}"
-            found = job.run(name, _train, range(2), graph, options, job.store, last, epochs)
-            if last:
-                job.release(last)
-            last = name
-        kept = job.once("points", _keep_best, graph, options, job.store, name, found)
-        job.release(name)
+        best = job.once("layout", _layout_part, graph, options)
+        place = "layout", 0
+        if graph.n_edges and best["precision"] < PERFECT:
+            name, found = _descend(job, graph, options, max(TURNS_A_TASK // turns, 1))
+            for start, trained in enumerate(found):  # On a road network, the layout itself wins.
+                if trained["precision"] >= best["precision"]:
+                    best, place = trained, (name, start)
+        job.once("points", _polar_part, job.store, place)
+        job.release(*(name for name in job.rounds if name not in ("nodes", "points")))
         sizes = {"n_nodes": graph.n_nodes, "dimension": dimension, "n_epochs": options.n_epochs}
-        return {**sizes, **kept}
+        return {**sizes, **best}
 
     size = 8 * graph.n_nodes * (dimension + 1)
-    footprint = Footprint(graph.nbytes, 4 * size + 80 * graph.n_nodes, 4 * size)
+    footprint = Footprint(graph.nbytes, 4 * size + 80 * graph.n_nodes, 5 * size)
     plan = {"graph": graph, **options._asdict()}
     return run_job(Embedding, plan, steps, footprint, out, overwrite, client)
+
+
+def _descend(job: Job, graph: Graph, options: Options, at_once: int) -> tuple[str, list[Facts]]:
+    """Train both starts side by side. Returns the last round's name and facts."""
+    last = None
+    for epochs in batches(options.n_epochs, at_once):
+        name = f"epochs-{epochs.stop}"
+        found = job.run(name, _train, range(len(STARTS)), graph, options, job.store, last, epochs)
+        if last:
+            job.release(last)
+        last = name
+    return name, found
+
+
+def _layout_part(graph: Graph, options: Options) -> Part:
+    points = _layout(graph, options, LARGEST_RADIUS)
+    return {"points": points, "start": "layout", **_judge(graph, points, options.random_seed)}
 
 
 def _train(
@@ -103,7 +124,7 @@ def _train(
     key = stream(random_seed, "descent", epochs.start)
     descend(graph.csr, graph.strength, points, schedule, key)
     scores = _judge(graph, points, random_seed) if epochs.stop == n_epochs else {}
-    return {"points": points, **scores}
+    return {"points": points, "start": STARTS[start], **scores}
 
 
 def _judge(graph: Graph, points: Array, random_seed: int) -> Facts:
@@ -117,14 +138,8 @@ def _judge(graph: Graph, points: Array, random_seed: int) -> Facts:
     return {"precision": scores.mean(), "precision_stderr": np.sqrt(variance)}
 
 
-def _keep_best(graph: Graph, options: Options, store: Store, last: str, found: list[Facts]) -> Part:
-    """The layout itself competes too: on a long path no descent improves on it."""
-    points = _layout(graph, options, LARGEST_RADIUS)
-    scores = {"start": "layout", **_judge(graph, points, options.random_seed)}
-    for start, trained in enumerate(found):
-        if graph.n_edges and trained["precision"] >= scores["precision"]:
-            points, scores = store.read(last, start, "points"), {"start": STARTS[start], **trained}
-    return {**Polar.of(points)._asdict(), **scores}
+def _polar_part(store: Store, place: tuple[str, int]) -> Part:
+    return Polar.of(store.read(*place, "points"))._asdict()
 
 
 def _layout(graph: Graph, options: Options, radius: float) -> Array:

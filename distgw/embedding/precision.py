@@ -13,21 +13,31 @@ def average_precision(graph: CSR, points: Array, node: int) -> float:
 
     With weights, the heavier half of the edges count. `points` is laid out as for `descend`.
     """
-    remoteness = _remoteness(frozen(points), node)
-    remoteness[node] = np.inf
-    arcs = slice(*graph.offsets[node : node + 2])
+    points, arcs = frozen(points), slice(*graph.offsets[node : node + 2])
     neighbors, weights = graph.neighbors[arcs], graph.weights[arcs]
     if len(weights):
         neighbors = neighbors[weights >= np.median(weights)]
-    wanted = np.sort(remoteness[neighbors])
-    ranks = np.searchsorted(np.sort(remoteness[remoteness <= wanted[-1]]), wanted, side="right")
+    wanted = np.sort(_remoteness(points, node, frozen(neighbors)))
+    ranks = np.searchsorted(np.sort(_nearer(points, node, wanted[-1])), wanted, side="right")
     return float(np.mean(np.searchsorted(wanted, wanted, side="right") / ranks))
 
 
 @kernel
-def _remoteness(points: Array, node: int) -> Array:
-    """A number for each point that grows with its distance from the node."""
-    remoteness = np.empty(len(points))
-    for other in range(len(points)):
-        remoteness[other] = squared_gap(points, node, other) / points[other, -1]
+def _remoteness(points: Array, node: int, others: Array) -> Array:
+    """A number for each of the others that grows with its distance from the node."""
+    remoteness = np.empty(len(others))
+    for place, other in enumerate(others):
+        remoteness[place] = squared_gap(points, node, other) / points[other, -1]
     return remoteness
+
+
+@kernel
+def _nearer(points: Array, node: int, limit: float) -> Array:
+    """The remoteness of the other points up to about `limit`. Few are, so few need a division."""
+    remoteness, count = np.empty(len(points)), 0
+    for other in range(np.uint64(len(points))):
+        gap = squared_gap(points, node, other)
+        if gap <= (1 + 1e-9) * limit * points[other, -1] and other != node:
+            remoteness[count] = gap / points[other, -1]
+            count += 1
+    return remoteness[:count]
