@@ -37,6 +37,7 @@ def any_blocks(request, monkeypatch):
         ("a#1 b / a#2 c / d e", ["a#1", "a#2", "b", "c", "d", "e"], 3),
         ("a \xe9 / b e\u0301", ["a", "b", "\xe9"], 2),
         ("person1,person2 / a\xa0,b / a,c", ["a", "b", "c"], 2),
+        ("a\xa0b,c / a b,d", ["a b", "c", "d"], 2),
         ("v1 v2 / v3 v4", ["v1", "v2", "v3", "v4"], 2),
         ("from,to / go,to / to,from", ["from", "go", "to"], 2),
         ('\ufeffsource,target\r / "Li, A",b\r / b,"c"\r', ["Li, A", "b", "c"], 2),
@@ -90,11 +91,65 @@ def test_ways_to_save_one_graph(tmp_path, any_blocks, text):
         "source,target,weight / a b,c,0.5 / c,d,2 / d,é,1.25e3",
         "Protein A;Protein B;WEIGHT / a b;c;0,5 / c;d;2 / d;é;1250",
         'Weight\tFrom\tTo / .5\ta b\tc / "2"\tc\td / 1250\td\té',
+        'source,target,weight / a b,c,0.5 / c,d,2 / d,é,"1,250.00"',
+        "source;target;weight / a b;c;0,5 / c;d;2 / d;é;1.250,0",
+        "source;target;weight / a b;c;0,5 / c;d;2 / d;é;1\xa0250",
         '# source target weight / "a b" c 0.5 / c d 2 / d é 1250',
     ],
 )
 def test_ways_to_save_weights(tmp_path, any_blocks, text):
     assert edges(read(tmp_path, text)) == WEIGHTED
+
+
+def ring(label, length):
+    return " / ".join(f"{label(i)},{label((i + 1) % length)}" for i in range(length))
+
+
+@pytest.mark.parametrize(
+    ("top", "body"),
+    [
+        ("page,link", "Home,About / About,Contact"),
+        ("Page,Link", "Home,About / About,Contact"),
+        ("The site in May / referrer,visited", "Home,About / About,Contact"),
+        ("City1,City2", "Rome,Paris / Oslo,Bern"),
+        ("GENE1,GENE2", "TP53,MDM2 / BRCA1,BRCA2"),
+        ("Bait,Prey", ring("TP{}".format, 12)),
+        ("referrer,visited", ring("/docs/{}".format, 12)),
+    ],
+)
+def test_an_unusual_header_above_text(tmp_path, top, body):
+    assert edges(read(tmp_path, f"{top} / {body}")) == edges(read(tmp_path, body, header=False))
+
+
+@pytest.mark.parametrize("length", [3, 300])
+def test_a_first_row_that_may_be_a_header_or_an_edge(tmp_path, length):
+    body = ring(lambda i: "X" + "x" * i + "y", length)
+    with pytest.raises(dg.DistgwError, match=r"may be a header or an edge.*header=True"):
+        read(tmp_path, f"Bait,Prey / {body}", out=tmp_path / "store")
+    with pytest.raises(dg.DistgwError):
+        dg.open(tmp_path / "store")
+    assert read(tmp_path, f"Bait,Prey / {body}", header=True).n_edges == length
+    assert read(tmp_path, f"Bait,Prey / {body}", header=False).n_edges == length + 1
+    assert read(tmp_path, f"Bait,Prey / {body} / Prey,Xy").n_edges == length + 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann,Bob / Cy,Di / Ed,Flo / Gus,Hal",
+        "EGFR,KRAS / TP53,MDM2 / BRCA1,BRCA2",
+        "BRCA1,BRCA2 / TP53,MDM2",
+        "Brca1,Brca2 / Trp53,Mdm2",
+        "a,b / c,d / v1,v2 / e,f",
+        "hot,cold / up,down / start,end / in,out",
+        "x,y / a,b / b,c / c,a",
+        "Dave Eve / Ann Bob / Bob Cy / Cy Ann",
+        "ann,bob / Ann,Bob",
+        "Zoë,José / 東京,北京 / 北京,上海",
+    ],
+)
+def test_an_ordinary_first_edge_is_kept(tmp_path, text):
+    assert read(tmp_path, text).n_edges == text.count(" / ") + 1
 
 
 def test_what_numpy_and_networkx_write(tmp_path):
@@ -152,6 +207,9 @@ def test_repeats_merge(tmp_path, merge, weight):
         ("target,weight / a,1", "1 column of nodes"),
         ("1 2 # note / 2 3 / 3 4", "line 1: there are more fields"),
         ("from,to / 1,2 / 1.23457E+11,2", "line 3: a spreadsheet has rounded"),
+        ("from,to / 1,2 / #N/A,2", "line 3: a spreadsheet has rounded or lost"),
+        ("from,to / a,b / a,#REF!", "line 3: a spreadsheet has rounded or lost"),
+        ("a;b;weight / " + "1;2;3 / " * 300 + "2;3;1,250", "line 302: .*decimal="),
         ("# nothing", "no edges"),
     ],
 )

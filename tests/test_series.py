@@ -8,6 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import distgw as dg
 from distgw.learning.phases import MORLET, haar_smoothed
+from distgw.learning.series import as_series
+from tests.files import written
 
 TIMES = np.arange(256)
 WAVE = np.sin(2 * np.pi * TIMES / 16)
@@ -99,6 +101,57 @@ def test_wide_and_long_tables_and_their_files_give_one_graph(tmp_path):
     assert dg.series_graph(long.assign(other=1), value="value").fingerprint == expected.fingerprint
 
 
+@pytest.mark.parametrize("dates", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y"])
+def test_dates_whose_order_is_clear(dates):
+    table = named_with_gaps()
+    shuffled = table.set_axis(table.index.strftime(dates)).sample(frac=1, random_state=0)
+    assert dg.series_graph(shuffled).fingerprint == dg.series_graph(table).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("My report /  / date, a, é / 2, 3, NA / ,, / # note / 1, 1250, \N{MINUS SIGN}2", {}),
+        ('t,a,é / 1,"1,250.00",-2 / 2,3,', {}),
+        ("Site;Readings / Zeit;a;é / 1;1.250,0;-2 / 2;3", {"time": 0}),
+        ('"a" "é" / "1" 1250 -2 / "2" 3 NA', {}),
+        ("a;é / 1,250;-2 / 3;", {"decimal": "."}),
+        ("a,é\n1250,-2\n3,\n".encode("cp1252"), {"encoding": "cp1252"}),
+        ("t,who,x / 1, a ,1250 / 1,e\u0301,-2 / 2,a,3", {}),
+        ("2020-01-01,a,1250 / 2020-01-01,é,-2 / 2020-01-02,a,3", {"time": 0, "header": False}),
+    ],
+)
+def test_ways_to_save_series(tmp_path, text, options):
+    columns = {"time": None, "name": None, "value": None}
+    names, values = as_series(written(tmp_path, text), **columns | options)
+    assert names.tolist() == ["a", "é"]
+    np.testing.assert_array_equal(values, [[1250, 3], [-2, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("t,a,b / 1,2,3 / 2,3,4,5 / 3,4,5", "line 3: there are more fields"),
+        ("t,a,b / ,mm,kg / 1,2,3 / 2,3,4", "Row 0 has no time"),
+        ("t;a;b / 1;2,5;3 / 2;3,5;4 / 3;oops;5", "'a' holds 'oops', and"),
+        ("a;b / 1,250;2 / 3;4", "decimal="),
+        ("5,7 / 3,4 / 2,9", "header="),
+    ],
+)
+def test_faults_in_a_file_are_named(tmp_path, text, message):
+    with pytest.raises(dg.DistgwError, match=message):
+        dg.series_graph(written(tmp_path, text))
+
+
+def test_a_file_keeps_every_series_and_its_name(tmp_path):
+    wide = pd.DataFrame(np.arange(10_000.0).reshape(2, -1)).add_prefix("s")
+    wide.to_csv(tmp_path / "wide.csv", index=False)
+    names, values = as_series(tmp_path / "wide.csv", None, None, None)
+    assert names.tolist() == wide.columns.tolist() and (values == wide.T).all(axis=None)
+    long = written(tmp_path, "t,id,x / 1,007,1 / 1,7,2")
+    assert as_series(long, None, "id", None).names.tolist() == ["007", "7"]
+
+
 def test_a_file_of_bare_numbers_has_no_header(tmp_path):
     np.savetxt(tmp_path / "matrix.txt", families(4))
     expected = dg.series_graph(families(4))
@@ -114,7 +167,14 @@ def test_a_file_of_bare_numbers_has_no_header(tmp_path):
         (lambda table: table.assign(c="high"), "'c' holds 'high'"),
         (lambda table: table.assign(c=np.inf), "finite"),
         (lambda table: pd.concat([table, table]), "several rows"),
-        (lambda table: table.set_axis(table.index.strftime("%d/%m/%Y")), "01/01/2020"),
+        (
+            lambda table: table[table.index.day < 13].rename("{:%d/%m/%Y}".format),
+            "day or the month",
+        ),
+        (
+            lambda table: table.rename(lambda day: f"{day - pd.Timedelta(18_750, 'D'):%m/%d/%y}"),
+            "2024",
+        ),
         (lambda table: table.melt(ignore_index=False).assign(other=1), "value="),
         (lambda table: pd.concat([table.melt(ignore_index=False)] * 2), "several readings"),
     ],

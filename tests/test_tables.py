@@ -33,6 +33,7 @@ def as_lists(sets):
         ("integers", "sep=; / 30.0;4 / 0.0;1.5 / 10.0;#N/A / 20.0;-3"),
         ("integers", "id,name,x / 30,Room 1,4 / 0,a,1.5 / 10,b, / 20,c,\N{MINUS SIGN}3"),
         ("integers", "1.5 / nan / -3 / 4"),
+        ("integers", "1.5 / #N/A / -3 / 4"),
         ("integers", "value / 1.5 / nan / -3 / 4"),
         ("text", "007,1.5 / '=b, / NA,-3 / New York,4"),
         ("text", "A title / city,level / New York,4 / 007,1.5 / =b, / NA,-3"),
@@ -98,7 +99,12 @@ def test_ways_to_save_seeds(tmp_path, graphs, kind, text):
 
 @pytest.mark.parametrize(
     ("kind", "text", "unknown"),
-    [("integers", "5 / 10", "5"), ("integers", "1O / 10", "'1O'"), ("text", "Rome / NA", "'Rome'")],
+    [
+        ("integers", "5 / 10", "5"),
+        ("integers", "n/a,0 / 10,20", "'n/a'"),
+        ("integers", "1O / 10", "'1O'"),
+        ("text", "Rome / NA", "'Rome'"),
+    ],
 )
 def test_a_slip_in_the_first_seed_is_no_header(tmp_path, graphs, kind, text, unknown):
     with pytest.raises(dg.DistgwError, match=f"not in the graph: {unknown}"):

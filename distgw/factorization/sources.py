@@ -16,7 +16,10 @@ from distgw.factorization.matrix import Matrix, laplacian_of, symmetric_matrix
 from distgw.graph.blocks import labelled_block
 from distgw.graph.convert import as_graph
 from distgw.graph.graph import Graph
-from distgw.graph.io.files import File, find_files, opened
+from distgw.graph.io.cells import one_file
+from distgw.graph.io.files import File, find_files
+from distgw.graph.io.market import read_market
+from distgw.graph.io.matrices import read_numpy
 from distgw.graph.labels import index_of
 from distgw.graph.numbering import all_labels, positions_of
 from distgw.runtime.choose import Client, choose_runner
@@ -81,8 +84,8 @@ def _labelled(frame: pd.DataFrame) -> Source:
 
 def _stored_matrix(url: str) -> Source | None:
     if _MATRIX_FILE.search(redacted(url)):
-        file = find_files([url])[0]
-        n_entries = file.size / (2 if file.compression or url.lower().endswith("npz") else 6)
+        file = one_file(url)
+        n_entries = file.size / (2 if file.compression or file.suffix == ".npz" else 6)
         return Source(functools.partial(_read_file, file), file.version, n_entries, 80 * n_entries)
     if ".zarr" in url.lower() and not is_store(url):
         n_entries = open_numbers(url).size
@@ -96,20 +99,4 @@ def _read_zarr(url: str) -> Matrix:
 
 
 def _read_file(file: File) -> Matrix:
-    import scipy.io
-    import scipy.sparse
-
-    with opened(file) as stream:
-        try:
-            if ".mtx" in file.name.lower():
-                values = scipy.io.mmread(stream, spmatrix=False)
-            elif isinstance(values := np.load(stream), np.lib.npyio.NpzFile):
-                stream.seek(0)
-                values = (
-                    values[values.files[0]] if len(values) == 1 else scipy.sparse.load_npz(stream)
-                )
-            if hasattr(values, "check_format"):
-                values.check_format()
-        except (ValueError, KeyError, OverflowError) as error:
-            raise InputError(f"{file.name} does not hold a matrix: {error}") from None
-    return symmetric_matrix(values)
+    return symmetric_matrix(read_market(file) if file.suffix == ".mtx" else read_numpy(file))

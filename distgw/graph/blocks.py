@@ -48,6 +48,13 @@ def text_block(ends: Any, weights: Array | None = None) -> EdgeBlock:
     )
 
 
+def indexed_block(labels: Array, ends: Array, weights: Array | None = None) -> EdgeBlock:
+    """A block of all these distinct labels, and of edges whose `ends` are indices of them."""
+    if labels.dtype == object:
+        return EdgeBlock(labels, ends.reshape(-1), weights)
+    return integer_block(labels[ends], weights, labels)
+
+
 def labelled_block(ends: Array, weights: Array | None = None) -> EdgeBlock:
     """A block of edges between labels of any type: what is not an integer becomes text."""
     labels = as_labels(ends.reshape(-1))

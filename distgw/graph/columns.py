@@ -15,6 +15,7 @@ _TARGETS = (
     r"target|tgt|dst|dest|destination|to|end|receiver|recipient|head|child|alter|cited|followee"
 )
 _THINGS = r"node|vertex|id|gene|protein|user|author|actor|interactor|character|name|item|v|n"
+_NOUNS = r"page|link|url|person|friend|paper|movie|drug|disease|word|product|customer"
 _SUFFIX = r"(node|vertex)?(id|name|label)?"
 _FIRST = re.compile(rf"(node|id)?({_SOURCES}){_SUFFIX}|({_THINGS})(id)?[1a](id)?")
 _SECOND = re.compile(rf"(node|id)?({_TARGETS}){_SUFFIX}|({_THINGS})(id)?[2b](id)?")
@@ -41,6 +42,11 @@ def named_ends(names: Sequence[str]) -> tuple[int, int] | None:
 def names_direction(names: Sequence[str]) -> bool:
     """Whether the names are such as "from" and "to", which unlike "v1" and "v2" are no labels."""
     return any(re.match(rf"(node|id)?({_SOURCES})", _plain(name)) for name in names)
+
+
+def names_things(name: str) -> bool:
+    """Whether this is a common noun for what a node or an end is, such as "user" or "page"."""
+    return bool(re.fullmatch(rf"({_THINGS}|{_NOUNS}|{_TARGETS}){_SUFFIX}", _plain(name)))
 
 
 def names_nodes(name: str) -> bool:

@@ -12,12 +12,19 @@ from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.urls import Location
 from distgw.graph import assemble
-from distgw.graph.blocks import EdgeBlock, block_items, matrix_block, slices, table_block
+from distgw.graph.blocks import (
+    EdgeBlock,
+    block_items,
+    indexed_block,
+    matrix_block,
+    slices,
+    table_block,
+)
 from distgw.graph.columns import Column, WeightOption, choose_columns
 from distgw.graph.graph import Graph
 from distgw.graph.interop.libraries import library_of
 from distgw.graph.io.read import read_graph
-from distgw.graph.network import Network, distinct_labels
+from distgw.graph.network import distinct_labels
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.runner import Runner, Threads
@@ -109,8 +116,7 @@ def _as_block(source: Any, weight: WeightOption, columns: Sequence[Column] | Non
         )
     if len(source) > 1 and source.index.equals(source.columns) and source.index.dtype != np.int64:
         block = matrix_block(source.to_numpy(), weight, "The matrix")
-        weights = {} if block.weights is None else {"weight": block.weights}
-        return Network(distinct_labels(source.index), block.ends, weights, {}).block(None, "")
+        return indexed_block(distinct_labels(source.index), block.ends, block.weights)
     return _from_table(source.iloc[:, _chosen(source, weight, columns)])
 
 

@@ -10,6 +10,8 @@ import pandas as pd
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError, name_some
 from distgw.core.urls import Location
+from distgw.graph.io.numerals import are_numbers
+from distgw.graph.io.spelling import as_text
 from distgw.graph.labels import NodeResult
 
 
@@ -48,7 +50,7 @@ def read_signal(
     numbers = table.select_dtypes(["number", "bool"])
     for name, column in table.drop(columns=numbers.columns).items():
         cells = column.dropna().astype(str)
-        unread = cells[pd.to_numeric(cells.str.replace(",", "."), errors="coerce").isna()]
+        unread = cells[~are_numbers(as_text(cells.to_numpy(object)))]
         if len(unread) and (numbers.empty or cells.str.fullmatch(r"\W*\d[\d\W]*").mean() >= 0.5):
             raise InputError(
                 f"The {what} must hold plain numbers, and its column {name!r} has "

@@ -8,9 +8,9 @@ import numpy as np
 from distgw.core.arrays import Array, Ragged
 from distgw.core.errors import StoreError
 from distgw.core.urls import Location, absolute
+from distgw.graph.blocks import indexed_block
 from distgw.graph.convert import as_graph, graph_from_block
 from distgw.graph.graph import Graph
-from distgw.graph.network import Network
 from distgw.graph.traversal import components
 from distgw.runtime.choose import Client
 
@@ -47,8 +47,8 @@ def _induced(
     place = np.cumsum(kept, dtype=np.int32) - 1
     ends, weights = graph.edges()
     inside = kept[ends[:, 0]] & kept[ends[:, 1]]
-    attributes = {} if weights is None else {"weight": weights[inside]}
-    block = Network(graph.nodes[kept], place[ends[inside]], attributes, {}).block(None, "The graph")
+    weights = None if weights is None else weights[inside]
+    block = indexed_block(graph.nodes[kept], place[ends[inside]], weights)
     extras = {}
     if (truth := graph.truth) is not None:
         stays = kept[truth.positions.values]

@@ -10,7 +10,7 @@ from distgw.core import checks
 from distgw.core.arrays import Array, batches
 from distgw.core.urls import Location
 from distgw.graph import assemble
-from distgw.graph.blocks import EdgeBlock, block_items, integer_block
+from distgw.graph.blocks import block_items, indexed_block
 from distgw.graph.columns import Column
 from distgw.graph.graph import Graph
 from distgw.learning.phases import FEWEST_TIMES, Analysis, Phases, phases_of
@@ -29,6 +29,9 @@ def series_graph(
     time: Column | None = None,
     name: Column | None = None,
     value: Column | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
     n_neighbors: int = 10,
     threshold: float = 0.0,
     smoothing: int = 1,
@@ -44,6 +47,7 @@ def series_graph(
         series: A table or its path, with gaps or without. A wide one has a column for each series,
             and a long one has a row for each reading. The times count as evenly spaced.
         time, name, value: The columns of times and, in a long table, of series and of readings.
+        header, encoding, decimal: For a text file, as in `read_graph`.
         n_neighbors: How many others each series picks. An edge needs the pick of one end.
         threshold: Only a semblance above this, from 0 to 1, makes an edge.
         smoothing: How many levels of Haar detail to remove first.
@@ -52,7 +56,9 @@ def series_graph(
         min_overlap: The fewest times at which two series must both have readings. By default a
             tenth of all times, since a brief overlap gives a high semblance by chance.
     """
-    names, values = as_series(series, time, name, value)
+    names, values = as_series(
+        series, time, name, value, header=header, encoding=encoding, decimal=decimal
+    )
     n_series, n_times = values.shape
     analysis = Analysis.checked(n_times, smoothing, periods)
     overlap = max(n_times // 10, FEWEST_TIMES) if min_overlap is None else min_overlap
@@ -110,8 +116,6 @@ def _link(store: Store, names: Array, blocks: list[range], picks: Facts, own: in
         top = np.argpartition(best, -count, axis=1)[:, -count:]
         best, partners = (np.take_along_axis(each, top, axis=1) for each in (best, partners))
     row, place = np.nonzero(best > picks["threshold"])
-    ends = np.column_stack([rows.start + row, partners[row, place]]).ravel()
+    ends = np.column_stack([rows.start + row, partners[row, place]]).astype(np.int32)
     weights = best[row, place].astype(np.float64)
-    if names.dtype == object:
-        return block_items([EdgeBlock(names, ends.astype(np.int32), weights)])
-    return block_items([integer_block(names[ends], weights, names)])
+    return block_items([indexed_block(names, ends, weights)])

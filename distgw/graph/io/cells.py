@@ -1,55 +1,33 @@
 """Text files that speak of a graph's nodes. Knowing the labels settles how they are laid out."""
 
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from distgw.core.arrays import Array, offsets_of
+from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.urls import Location, absolute
 from distgw.graph.columns import names_nodes
 from distgw.graph.io import layout
-from distgw.graph.io.content import encoding_of, text_blocks
+from distgw.graph.io.content import encoding_of
 from distgw.graph.io.files import File, find_files
 from distgw.graph.io.headers import (
     MOST_TITLE_ROWS,
     Row,
     heads_numbers,
-    is_number,
     recurs,
     usual_width,
 )
-from distgw.graph.io.rows import LineError, Syntax, rows_of
+from distgw.graph.io.numerals import is_number
+from distgw.graph.io.rows import Syntax
+from distgw.graph.io.sheets import Sheet, read_sheet
 from distgw.graph.io.spelling import in_label_type
 from distgw.graph.labels import NodeResult
 
 NAMED_ROWS = ["set"]
 """The header that is implied where each row starts with its set's name, as SNAP's circles do."""
-
-
-class Cells(NamedTuple):
-    """The rows of a file below its header: row r is `texts[offsets[r]:offsets[r + 1]]`."""
-
-    file: File
-    names: Row | None
-    texts: pa.Array
-    offsets: Array
-    lines: Array
-
-    @property
-    def widths(self) -> Array:
-        return np.diff(self.offsets)
-
-    def column(self, index: int) -> pa.Array:
-        """One cell from each row, empty where the row is short."""
-        places = pa.array(self.offsets[:-1] + index, mask=self.widths <= index)
-        return self.texts.take(places).fill_null("")
-
-    def fault(self, row: int, problem: str) -> InputError:
-        return LineError(self.lines[row], problem).within(self.file)
 
 
 def one_file(location: Location) -> File:
@@ -66,7 +44,7 @@ def read_cells(
     only_labels: bool,
     header: bool | None = None,
     encoding: str | None = None,
-) -> Cells:
+) -> Sheet:
     """A file's cells, which are `only_labels`, or else a label and its values on each row."""
     encoding = encoding_of(file, encoding)
     text = layout.opening(file, encoding)
@@ -74,26 +52,14 @@ def read_cells(
     rows, lines = layout.first_rows(text, syntax)
     if not rows:
         raise InputError(f"{file.name} is empty.")
-    n_above, names = (0, None) if header is False else _read_top(graph, rows, only_labels)
-    if header and names is None:
-        n_above, names = n_above + 1, rows[min(n_above, len(rows) - 1)]
-    if n_above >= len(rows):
-        raise InputError(f"{file.name} holds no rows of data.")
-    if names is None and header is None and not only_labels:
-        width = usual_width(rows)
-        names = layout.commented_header(text, lines[0], syntax, width, _is_header)
-    texts, widths, row_lines = [], [], []
-    try:
-        for block in rows_of(file, text_blocks(file, encoding), syntax):
-            block.keep(block.lines >= lines[n_above])
-            if len(block):
-                texts.append(block.texts(block.all_fields()))
-                widths.append(block.widths)
-                row_lines.append(block.lines)
-    except LineError as error:
-        raise error.within(file) from None
-    offsets = offsets_of(np.concatenate(widths))
-    return Cells(file, names, pa.concat_arrays(texts), offsets, np.concatenate(row_lines))
+    n_titles, has_header = (0, False) if header is False else _read_top(graph, rows, only_labels)
+    sheet = read_sheet(file, encoding, syntax, lines[n_titles], has_header or bool(header))
+    if only_labels and not (sheet.names and _is_header(sheet.names)) and _are_named(graph, rows):
+        return sheet._replace(names=NAMED_ROWS)
+    if not only_labels and not sheet.names and header is None:
+        names = layout.commented_header(text, lines[0], syntax, usual_width(rows), _is_header)
+        return sheet._replace(names=names)
+    return sheet
 
 
 def are_labels(graph: NodeResult, texts: pa.Array | Row) -> Array:
@@ -114,27 +80,36 @@ def _find_syntax(graph: NodeResult, text: bytes, only_labels: bool) -> Syntax:
     return max([likeliest, *(layout.with_margin(text, s) for s in layout.SEPARATORS)], key=merit)
 
 
-def _read_top(graph: NodeResult, rows: list[Row], only_labels: bool) -> tuple[int, Row | None]:
-    """How many rows stand above the data, and the last of them if it names the columns."""
-    top = list(takewhile(lambda row: not _starts_data(graph, row), rows[:MOST_TITLE_ROWS]))
+def _read_top(graph: NodeResult, rows: list[Row], only_labels: bool) -> tuple[int, bool]:
+    """How many rows are titles, and whether a header follows them."""
+    top = _rows_above_labels(graph, rows)
     for index, row in enumerate(top):
         if _is_header(row):
-            return index + 1, row
-    if len(top) == len(rows[:MOST_TITLE_ROWS]):  # No row starts with a label.
-        has_header = heads_numbers(rows[0], rows[1:])
-        if only_labels and graph.nodes.dtype != object and any(map(is_number, rows[-1] + rows[0])):
-            return has_header, NAMED_ROWS
-        return has_header, rows[0] if has_header else None
+            return index, True
+    if top == rows[:MOST_TITLE_ROWS]:
+        return 0, heads_numbers(rows[0], rows[1:])
     # What is left may be data with a slip in its label, which must be told and not passed over.
     words = list(takewhile(lambda row: _is_words(graph, row, rows[len(top) :], only_labels), top))
-    if words and not only_labels and len(words[-1]) >= usual_width(rows[len(words) :] or rows) - 1:
-        is_title = len(words[-1]) == 1 < usual_width(rows)
-        return len(words), None if is_title else words[-1]
-    return len(words), None
+    if not words or only_labels or len(words[-1]) == 1 < usual_width(rows):
+        return len(words), False
+    has_header = len(words[-1]) >= usual_width(rows[len(words) :]) - 1
+    return len(words) - has_header, has_header
 
 
-def _starts_data(graph: NodeResult, row: Row) -> bool:
-    return is_number(row[0]) or bool(are_labels(graph, row[:1])[0])
+def _rows_above_labels(graph: NodeResult, rows: list[Row]) -> list[Row]:
+    """The first rows, as far as they start with neither a label nor a number."""
+    top = rows[:MOST_TITLE_ROWS]
+    known = are_labels(graph, [row[0] for row in top])
+    return top[: next((i for i, row in enumerate(top) if known[i] or is_number(row[0])), None)]
+
+
+def _are_named(graph: NodeResult, rows: list[Row]) -> bool:
+    """Whether sets of integer labels each start with a name."""
+    return (
+        graph.nodes.dtype != object
+        and _rows_above_labels(graph, rows) == rows[:MOST_TITLE_ROWS]
+        and any(map(is_number, rows[0] + rows[-1]))
+    )
 
 
 def _is_header(row: Row) -> bool:
@@ -150,6 +125,8 @@ def _is_header(row: Row) -> bool:
 
 def _is_words(graph: NodeResult, row: Row, below: list[Row], only_labels: bool) -> bool:
     """Whether a row that starts with no label is surely a title or a header."""
+    if only_labels and row[1:] and are_labels(graph, row[1:]).all():
+        return False
     if graph.nodes.dtype != object:
         return not any(character.isdigit() for character in row[0][:2]) and bool(row[0])
     if only_labels:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
+from distgw.graph import assemble
 from distgw.graph.blocks import (
     BAD_WEIGHT,
     EdgeBlock,
@@ -28,9 +29,11 @@ from distgw.graph.io.dialects import (
     with_weight_column,
 )
 from distgw.graph.io.files import File
+from distgw.graph.io.first_row import check_first_row
 from distgw.graph.io.layout import SEPARATORS
-from distgw.graph.io.rows import UNCLOSED_QUOTE, LineError, Rows, as_numbers, rows_of
-from distgw.graph.io.spelling import are_rounded, as_meant
+from distgw.graph.io.numerals import as_numbers
+from distgw.graph.io.rows import UNCLOSED_QUOTE, LineError, Rows, rows_of
+from distgw.graph.io.spelling import are_spoiled, as_meant
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts
 
@@ -42,45 +45,48 @@ class Span(NamedTuple):
     byte_range: range | None
 
 
-class Parsed(NamedTuple):
-    round_name: str
-    parts: list[Facts]
-    numbered: range | None
-    """The nodes, if the file declares them."""
-    summary: Facts
-
-
-def parse_edge_lists(job: Job, files: Sequence[File], options: Options, is_matrix: bool) -> Parsed:
-    """Parse the files into a round of edge blocks."""
+def import_edge_lists(
+    job: Job, files: Sequence[File], options: Options, merge: str | None, is_matrix: bool
+) -> Facts:
+    """Run the rounds that make a graph of the files, and return its summary."""
     edge_lists = job.runner.call(_inspect_all, files, options, is_matrix)
-    name = "edges"
+    name, spans, parts = _parse_all(job, edge_lists)
+    first, n_lines = edge_lists[0], _count_lines(spans, parts)
+    n_records = sum(sum(facts["sizes"]) for facts in parts)
+    if first.market:
+        first.market.check_count(n_records)
+    if first.attribute not in (None, "weight") and not any(any(f["weighted"]) for f in parts):
+        raise InputError(f"No edge of {first.file.name} has a {first.attribute!r} other than 1.")
+    numbered = range(1, first.market.n_nodes + 1) if first.market else None
+    summary = assemble.assemble(job, name, parts, merge, untyped=True, numbered=numbered)
+    if first.doubted:
+        job.runner.call(check_first_row, job.store, summary, first.file.name, first.doubted)
+    return summary | _summary(first, n_lines, n_records)
+
+
+def _parse_all(job: Job, edge_lists: list[EdgeList]) -> tuple[str, list[Span], list[Facts]]:
+    """The name of a round of edge blocks, its spans, and their facts."""
     spans = [
         Span(each, piece)
         for each in edge_lists
         for piece in byte_ranges(each.file, each.layout.encoding)
     ]
-    parts = job.run(name, _parse, spans)
-    if any(map(_is_badly_cut, spans, parts)):
-        job.release(name)
-        name, spans = "uncut-edges", [Span(edge_list, None) for edge_list in edge_lists]
-        parts = job.run(name, _parse, spans)
+    parts = job.run("edges", _parse, spans)
+    if not any(map(_is_badly_cut, spans, parts)):
+        return "edges", spans, parts
+    job.release("edges")
+    spans = [Span(edge_list, None) for edge_list in edge_lists]
+    return "uncut-edges", spans, job.run("uncut-edges", _parse, spans)
 
+
+def _count_lines(spans: list[Span], parts: list[Facts]) -> int:
+    """The lines of all files. The first fault is raised on the way, now that its line is known."""
     lines_before: Counter[File] = Counter()
     for (edge_list, _), facts in zip(spans, parts, strict=True):
         if facts["fault"]:
             raise LineError(*facts["fault"]).within(edge_list.file, lines_before[edge_list.file])
         lines_before[edge_list.file] += facts["n_lines"]
-    n_records = sum(sum(facts["sizes"]) for facts in parts)
-    first = edge_lists[0]
-    if first.declared and first.declared[1] != n_records:
-        raise InputError(
-            f"{first.file.name} declares {first.declared[1]:,} entries and holds {n_records:,}. "
-            "If it is cut short, fetch it again."
-        )
-    if first.attribute not in (None, "weight") and not any(any(f["weighted"]) for f in parts):
-        raise InputError(f"No edge of {first.file.name} has a {first.attribute!r} other than 1.")
-    numbered = first.declared and range(1, first.declared[0] + 1)
-    return Parsed(name, parts, numbered, _summary(first, lines_before.total(), n_records))
+    return lines_before.total()
 
 
 def _is_badly_cut(span: Span, facts: Facts) -> bool:
@@ -140,10 +146,9 @@ def _edge_block(rows: Rows, edge_list: EdgeList) -> EdgeBlock:
         "that hold the separator, or say what a third column is with weight=2 or weight=False.",
     )
     ends = rows.select(columns[:2], "a node")
-    if edge_list.declared:
-        return integer_block(
-            rows.nodes_up_to(edge_list.declared[0], ends), _weights(rows, edge_list)
-        )
+    if edge_list.market:
+        nodes = rows.nodes_up_to(edge_list.market.n_nodes, ends)
+        return integer_block(nodes, _weights(rows, edge_list))
     integers = None if edge_list.bipartite else rows.integers(ends)
     if integers is not None:
         return integer_block(integers, _weights(rows, edge_list))
@@ -151,10 +156,10 @@ def _edge_block(rows: Rows, edge_list: EdgeList) -> EdgeBlock:
         _drop_repeated_headers(rows, layout.names, columns)
         ends = rows.select(columns[:2], "a node")
     texts = as_meant(rows.texts(ends))
-    if (rows.text == ord("+")).any():  # Spares most files the search.
+    if ((rows.text == ord("+")) | (rows.text == ord("#"))).any():  # Spares most files the search.
         rows.refuse_fields(
-            ends[are_rounded(texts)],
-            "a spreadsheet has rounded this label. Save the file again with the column as text.",
+            ends[are_spoiled(texts)],
+            "a spreadsheet has rounded or lost this label. Save it again with the column as text.",
         )
     if edge_list.bipartite:
         sides = pa.array(["L", "R"], texts.type).take(np.arange(len(texts)) % 2)
@@ -168,9 +173,7 @@ def _weights(rows: Rows, edge_list: EdgeList) -> Array | None:
         return None
     weights = as_numbers(rows.texts(rows.select([column], "the weight")), decimal)
     rows.refuse(
-        bad_weights(weights),
-        f"{BAD_WEIGHT} Write it without thousands separators, and with the decimal mark "
-        f"{decimal!r} (see decimal=).",
+        bad_weights(weights), f"{BAD_WEIGHT} The decimal mark is {decimal or '.'!r} (see decimal=)."
     )
     return None if edge_list.attribute and (weights == 1).all() else weights
 

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from distgw.core.errors import InputError
 from distgw.graph import assemble
 from distgw.graph.blocks import EdgeBlock, block_items, slices
-from distgw.graph.io import gt
-from distgw.graph.io.dialects import MATRIX_BANNER, Options
-from distgw.graph.io.edgelist import parse_edge_lists
+from distgw.graph.io import gt, market
+from distgw.graph.io.dialects import Options
+from distgw.graph.io.edgelist import import_edge_lists
 from distgw.graph.io.files import File, opened
 from distgw.graph.io.gml import read_gml, read_pajek
 from distgw.graph.io.graphml import read_graphml
-from distgw.graph.io.matrices import read_mat, read_npz
+from distgw.graph.io.matrices import read_adjacency, read_mat, read_numpy
 from distgw.graph.io.metis import read_metis
 from distgw.graph.network import Network
 from distgw.runtime.job import Job
@@ -27,14 +28,14 @@ NETWORK_READERS: dict[str, Callable[[File, str | None], Network]] = {
 }
 BLOCK_READERS: dict[str, Callable[[File, Options], Iterator[EdgeBlock]]] = {
     "metis": read_metis,
-    "npz": read_npz,
-    "mat": read_mat,
+    "npz": partial(read_adjacency, read_numpy),
+    "mat": partial(read_adjacency, read_mat),
 }
 FORMATS = ("edges", "parquet", "mtx", *BLOCK_READERS, *NETWORK_READERS)
 
 _SUFFIXES = {f".{name}": name for name in FORMATS} | {".graph": "metis", ".pq": "parquet"}
 _OPENINGS = {
-    "mtx": MATRIX_BANNER,
+    "mtx": market.BANNER,
     "gt": re.compile(gt.MAGIC),
     "parquet": re.compile(rb"PAR1\x15"),
     "graphml": re.compile(rb"\s*<(\?xml|graphml)"),
@@ -65,29 +66,23 @@ def build_graph(
     """Run the rounds that make a graph of files in one format, and return its summary."""
     _check_options(files, kind, options)
     if kind in ("edges", "mtx"):
-        name, parts, nodes, notes = parse_edge_lists(job, files, options, is_matrix=kind == "mtx")
-        summary = assemble.assemble(job, name, parts, merge, untyped=True, numbered=nodes)
+        summary = import_edge_lists(job, files, options, merge, is_matrix=kind == "mtx")
     elif kind == "parquet":
         from distgw.graph.io.parquet import parse_parquet
 
-        summary, notes = (
-            assemble.assemble(job, "edges", parse_parquet(job, files, options), merge),
-            {},
-        )
+        summary = assemble.assemble(job, "edges", parse_parquet(job, files, options), merge)
     else:
         facts = job.once("edges", _parse_whole, kind, options, files[0])
-        summary, notes = assemble.assemble(job, "edges", [facts], merge), facts["notes"]
-    return summary | {"format": kind} | notes
+        summary = assemble.assemble(job, "edges", [facts], merge) | facts["notes"]
+    return summary | {"format": kind}
 
 
 def _check_options(files: Sequence[File], kind: str, options: Options) -> None:
     if len(files) > 1 and kind not in ("edges", "parquet"):
         raise InputError(f"Each {kind} file is a whole graph, and {len(files)} match. Name one.")
-    unused = {"edges": (), "parquet": ("header", "decimal")}.get(
-        kind, ("header", "decimal", "columns")
-    )
-    for name in unused:
-        if getattr(options, name) is not None:
+    applies = {"header": ["edges"], "decimal": ["edges"], "columns": ["edges", "parquet"]}
+    for name, kinds in applies.items():
+        if kind not in kinds and getattr(options, name) is not None:
             raise InputError(f"{name}= does not apply to {files[0].name}, a {kind} file.")
 
 

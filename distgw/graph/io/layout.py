@@ -9,7 +9,8 @@ from distgw.core.errors import InputError
 from distgw.graph.columns import named_ends
 from distgw.graph.io.content import text_blocks
 from distgw.graph.io.files import File
-from distgw.graph.io.headers import MOST_TITLE_ROWS, Row, is_number, read_top, usual_width
+from distgw.graph.io.headers import MOST_TITLE_ROWS, Row, read_top, usual_width
+from distgw.graph.io.numerals import is_number
 from distgw.graph.io.rows import LineError, Rows, Syntax
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "blanks"}
@@ -52,19 +53,6 @@ def find_layout(file: File, text: bytes, encoding: str, header: bool | None) -> 
     first_line = lines[n_titles] + has_header
     read_as = "title" if n_titles else "header" if has_header else "data"
     return Layout(encoding, syntax, first_line, names, len(names or []) or width, read_as, body)
-
-
-def decimal_mark(file: File, numbers: Sequence[str], decimal: str | None) -> str:
-    """Whether these numbers are written with a decimal point or a decimal comma."""
-    with_comma = [number for number in numbers if "," in number and is_number(number)]
-    if decimal is not None or not with_comma:
-        return decimal or "."
-    if all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", number) for number in with_comma):
-        raise InputError(
-            f"{file.name}: the comma in {with_comma[0]!r} may mark decimals or thousands. "
-            "Pass decimal=',' for decimals, or save the file without thousands separators."
-        )
-    return ","
 
 
 def opening(file: File, encoding: str) -> bytes:
@@ -124,7 +112,7 @@ def _find_separator(text: bytes) -> str:
 
 
 def _is_run_of_numbers(cell: str) -> bool:
-    words = cell.split()
+    words = re.findall(r"[^ \t]+", cell)
     return len(words) > 1 and all(map(is_number, words))
 
 

@@ -1,7 +1,8 @@
-"""Adjacency matrices in SciPy's and MATLAB's files."""
+"""Matrices in NumPy's, SciPy's and MATLAB's files."""
 
 import io
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,21 +17,29 @@ from distgw.graph.io.limits import check_declared_nodes
 USUAL_NAMES = ("A", "W", "network", "adjacency", "adj")
 
 
-def read_npz(file: File, options: Options) -> Iterator[EdgeBlock]:
-    import zipfile
+def read_adjacency(
+    read: Callable[[File], Any], file: File, options: Options
+) -> Iterator[EdgeBlock]:
+    yield matrix_block(read(file), options.weight, file.name)
 
+
+def read_numpy(file: File) -> Any:
+    """A sparse matrix as SciPy saves it, or a lone array."""
     import scipy.sparse
 
-    content = io.BytesIO(whole(file))
+    content = whole(file)
     # What NumPy and SciPy raise for a damaged file is not documented, and is of many types.
     with explained(file.name, also=(Exception,)):
-        check_fits(file, sum(each.file_size for each in zipfile.ZipFile(content).filelist))
-        content.seek(0)
-        matrix = scipy.sparse.load_npz(content)
-    yield _block(file, matrix, options)
+        if content.startswith(np.lib.format.MAGIC_PREFIX):
+            return np.load(io.BytesIO(content))
+        members = zipfile.ZipFile(io.BytesIO(content)).filelist
+        check_fits(file, sum(member.file_size for member in members))
+        if len(members) == 1:
+            return np.asarray(np.load(io.BytesIO(content))[members[0].filename])
+        return _checked(file, scipy.sparse.load_npz(io.BytesIO(content)))
 
 
-def read_mat(file: File, options: Options) -> Iterator[EdgeBlock]:
+def read_mat(file: File) -> Any:
     import scipy.io
 
     content = io.BytesIO(whole(file))
@@ -47,7 +56,7 @@ def read_mat(file: File, options: Options) -> Iterator[EdgeBlock]:
             f"{file.name} holds {len(names)} square matrices ({name_some(names)}), and one is "
             "needed. Choose it with as_graph(scipy.io.loadmat(path)[name])."
         )
-    yield _block(file, variables[names[0]], options)
+    return _checked(file, variables[names[0]])
 
 
 def _is_square(value: Any) -> bool:
@@ -55,7 +64,7 @@ def _is_square(value: Any) -> bool:
     return len(shape) == 2 and shape[0] == shape[1] > 0 and value.dtype.kind in "biufc"
 
 
-def _block(file: File, matrix: Any, options: Options) -> EdgeBlock:
+def _checked(file: File, matrix: Any) -> Any:
     n_entries = matrix.size if isinstance(matrix, np.ndarray) else matrix.data.size
     check_declared_nodes(file.name, max(matrix.shape), 2 * n_entries)
     if hasattr(matrix, "check_format"):  # SciPy's own loops trust the indices.
@@ -63,4 +72,4 @@ def _block(file: File, matrix: Any, options: Options) -> EdgeBlock:
             if (np.diff(matrix.indptr) < 0).any():
                 raise ValueError("its row offsets fall.")
             matrix.check_format(full_check=True)
-    return matrix_block(matrix, options.weight, file.name)
+    return matrix

@@ -13,7 +13,8 @@ from distgw.graph.io.content import encoding_of, text_blocks
 from distgw.graph.io.dialects import Options
 from distgw.graph.io.files import File
 from distgw.graph.io.limits import check_declared_nodes
-from distgw.graph.io.rows import LineError, Rows, Syntax, as_numbers
+from distgw.graph.io.numerals import as_numbers
+from distgw.graph.io.rows import LineError, Rows, Syntax
 
 _SIZES = re.compile(r"(\d{1,18}) (\d{1,18})(?: 0*([01]{1,3})(?: (\d{1,9}))?)?", re.ASCII)
 _HINT = "If this is not a METIS file, pass format='edges'."

@@ -13,6 +13,7 @@ from distgw.graph.graph import Graph
 from distgw.graph.io.dialects import Options
 from distgw.graph.io.files import File, find_files
 from distgw.graph.io.formats import FORMATS, build_graph, shared_format
+from distgw.graph.io.numerals import MARKS
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
@@ -58,7 +59,7 @@ def read_graph(
     if format is not None:
         checks.choice("format", format, FORMATS)
     if decimal is not None:
-        checks.choice("decimal", decimal, (".", ","))
+        checks.choice("decimal", decimal, MARKS)
     options = Options(weight, header, columns, encoding, decimal)
     locations: list[Any] = list(source) if isinstance(source, list | tuple | Iterator) else [source]
     if not locations or not all(isinstance(each, str | os.PathLike) for each in locations):

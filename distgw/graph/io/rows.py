@@ -1,19 +1,20 @@
 """Rows of text fields, and their values as labels and numbers."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from distgw.core.arrays import Array, offsets_of
 from distgw.core.errors import InputError
 from distgw.graph.io.files import File
 from distgw.graph.io.limits import check_line_length
+from distgw.graph.io.numerals import as_numbers
 from distgw.graph.io.scanning import find_fields, gather_text, parse_integers
+from distgw.graph.io.spelling import SHEET_ERROR
 
 
 class LineError(InputError):
@@ -28,6 +29,7 @@ class LineError(InputError):
 
 
 UNCLOSED_QUOTE = "a quote opens here and is never closed."
+_ERROR_IN_FRONT = re.compile(rf"#(?<![^\r\n]#)({SHEET_ERROR})".encode())
 
 
 class Syntax(NamedTuple):
@@ -42,6 +44,8 @@ class Rows:
     def __init__(self, text: bytes, syntax: Syntax, first_line: int = 0) -> None:
         if BOM_UTF8[:1] in text:  # Files that were joined end to end keep their marks.
             text = text.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n")
+        if b"#" in text:  # A cell such as #N/A begins no comment.
+            text = _ERROR_IN_FRONT.sub(rb'"\g<0>"', text)
         ended = text if text.endswith((b"\n", b"\r")) or not text else text + b"\n"
         self.text = np.frombuffer(ended, np.uint8).copy()
         self.fields = find_fields(self.text, ord(syntax.separator))
@@ -123,20 +127,9 @@ class Rows:
             field = chosen[np.searchsorted(offsets, error.start, "right") - 1]
             raise LineError(
                 self.lines[np.searchsorted(self.firsts, field, "right") - 1],
-                "this is not UTF-8 text. Name the file's encoding, such as encoding='cp1252'.",
+                "this is not UTF-8 text. Save it so, or name its encoding: encoding='cp1252'.",
             ) from None
         return texts
-
-
-def as_numbers(texts: pa.Array, decimal: str = ".") -> Array:
-    """Text as floats, with NaN for each that is no number."""
-    if decimal == ",":
-        # A point beside decimal commas might separate thousands: make it no number.
-        texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
-    try:
-        return np.asarray(texts.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        return np.asarray(pd.to_numeric(texts.to_pandas(), errors="coerce"), np.float64)
 
 
 def rows_of(file: File, blocks: Iterable[bytes], syntax: Syntax) -> Iterator[Rows]:

@@ -12,8 +12,9 @@ from distgw.core.arrays import Ragged
 from distgw.core.errors import InputError, name_some
 from distgw.core.urls import Location
 from distgw.graph.columns import names_classes, names_nodes
-from distgw.graph.io.cells import Cells, one_file, read_cells
+from distgw.graph.io.cells import one_file, read_cells
 from distgw.graph.io.formats import format_of
+from distgw.graph.io.sheets import Sheet
 from distgw.graph.io.spelling import in_label_type
 from distgw.graph.io.tables import read_node_table, table_of
 from distgw.graph.labels import NodeResult, NodeSets
@@ -93,7 +94,7 @@ def _by_class(graph: NodeResult, classes: pd.Series, what: str) -> Ragged:
     return Ragged.grouping(owners, graph.positions(classes.index, what), len(names))
 
 
-def _by_row(graph: NodeResult, cells: Cells, what: str) -> Ragged:
+def _by_row(graph: NodeResult, cells: Sheet, what: str) -> Ragged:
     owners = np.repeat(np.arange(len(cells.widths)), cells.widths)
     kept = np.asarray(pc.not_equal(cells.texts, ""))
     if cells.names and (not cells.names[0] or names_classes(cells.names[0])):

@@ -12,7 +12,11 @@ from distgw.core.arrays import Array
 ISOLATED = "distgw.isolated"
 """The key of the Parquet metadata that lists, as JSON, the nodes without an edge."""
 
+SHEET_ERROR = r"N/A\b|NAME\?|(?:DIV/0|REF|VALUE|NUM|NULL)!"
+"""What follows the # in a cell whose formula failed."""
+
 _FORMULA = r"'*\s*[=+\-@\t\r]"
+_HARD_BLANK = "\N{NO-BREAK SPACE}"
 _WHOLE = r"^-?((0|[1-9]\d*)\.0+|\d\.\d{15,}[eE][-+]\d\d)$"
 """A whole number as pandas and `numpy.savetxt` may write it."""
 
@@ -34,14 +38,17 @@ def as_meant(texts: pa.Array) -> pa.Array:
     texts = unescaped(texts)
     if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         return texts
-    coded = pc.utf8_trim(texts, "\N{NO-BREAK SPACE}").dictionary_encode()
-    composed = [unicodedata.normalize("NFC", text) for text in coded.dictionary.to_pylist()]
+    coded = texts.dictionary_encode()
+    plain = pc.replace_substring(pc.utf8_trim(coded.dictionary, _HARD_BLANK), _HARD_BLANK, " ")
+    # Up to pyarrow 25 at least, Arrow's own utf8_normalize leaves accents apart.
+    composed = [unicodedata.normalize("NFC", text) for text in plain.to_pylist()]
     return pa.array(composed, texts.type).take(coded.indices)
 
 
-def are_rounded(texts: pa.Array) -> Array:
-    """Which labels are long numbers as a spreadsheet shortens them, such as 1.23457E+11."""
-    return np.asarray(pc.match_substring_regex(texts, r"^\d([.,]\d{1,5})?E\+\d\d$"))
+def are_spoiled(texts: pa.Array) -> Array:
+    """Which labels a spreadsheet has rounded, as in 1.23457E+11, or lost, as in #REF!."""
+    spoiled = rf"^(\d([.,]\d{{1,5}})?E\+\d\d|#({SHEET_ERROR}))$"
+    return np.asarray(pc.match_substring_regex(texts, spoiled))
 
 
 def whole_numbers(texts: pa.Array) -> pa.Array:

@@ -6,24 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.urls import Location
 from distgw.graph.blocks import as_labels
 from distgw.graph.columns import Column, find_column, names_nodes
-from distgw.graph.io.cells import Cells, are_labels, one_file, read_cells
+from distgw.graph.io.cells import are_labels, one_file, read_cells
 from distgw.graph.io.content import seekable
 from distgw.graph.io.files import File, explained
 from distgw.graph.io.formats import NETWORK_READERS, format_of
-from distgw.graph.io.headers import NUMBER
-from distgw.graph.io.layout import decimal_mark
-from distgw.graph.io.rows import as_numbers
-from distgw.graph.io.spelling import as_meant, in_label_type
+from distgw.graph.io.sheets import Sheet
+from distgw.graph.io.spelling import in_label_type
 from distgw.graph.labels import NodeResult
-
-GAPS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "None"])
 
 
 def read_node_table(
@@ -61,40 +55,35 @@ def read_node_table(
 
 
 def table_of(
-    graph: NodeResult, cells: Cells, node: Column | None = None, decimal: str | None = None
+    graph: NodeResult, sheet: Sheet, node: Column | None = None, decimal: str | None = None
 ) -> pd.DataFrame:
-    names, widths = cells.names, cells.widths
-    if names and (widths == len(names) + 1).all() and not any(map(names_nodes, names)):
-        names = ["", *names]  # R leaves the column of row names out of the header.
-    width = len(names) if names else int(widths.max())
-    if (widths > width).any():
-        raise cells.fault(
-            int((widths > width).argmax()),
-            f"there are more fields than the header's {width}. Quote what holds the separator.",
-        )
-    if width * len(widths) > 100 * len(cells.texts):
-        raise cells.fault(int(widths.argmax()), f"this row has {width} fields, and most have few.")
-    columns = [cells.column(index) for index in range(width)]
-    if width == 1 and node is None:
+    sheet = sheet.as_table()
+    file, names = sheet.file, sheet.names
+    if sheet.width == 1 and node is None:
         if names and names_nodes(names[0]):
-            raise InputError(f"{cells.file.name} lists nodes and no values. Add a column of them.")
-        if len(widths) != graph.n_nodes:
+            raise InputError(f"{file.name} lists nodes and no values. Add a column of them.")
+        if len(sheet.lines) != graph.n_nodes:
             raise InputError(
-                f"{cells.file.name} has one column of {len(widths):,} rows, and the graph has "
+                f"{file.name} has one column of {len(sheet.lines):,} rows, and the graph has "
                 f"{graph.n_nodes:,} nodes. Put each node's label in front of its value."
             )
-        chosen, index = -1, graph.index
-    else:
-        chosen = _node_column(graph, cells.file, names, columns, node)
-        index = _index(graph, cells.file, columns[chosen])
-    kept = [i for i in range(width) if i != chosen and (i or not names or names[0])]
-    table = pd.DataFrame({i: _values(cells, columns[i], decimal) for i in kept}, range(len(index)))
-    return table.set_axis(index).set_axis([names[i] if names else i for i in kept], axis="columns")
+        return sheet.frame([0], decimal).set_axis(graph.index)
+    columns = [sheet.column(index) for index in range(sheet.width)]
+    chosen = _node_column(graph, file, names, columns, node)
+    index = _index(graph, file, columns[chosen])
+    first = 1 if names and not names[0] else 0  # pandas and R number their rows.
+    kept = [column for column in range(first, sheet.width) if column != chosen]
+    return sheet.frame(kept, decimal).set_axis(index)
+
+
+def parquet_table(file: File) -> pd.DataFrame:
+    with seekable(file) as stream, explained(file.name, also=(pa.ArrowException, ValueError)):
+        return pd.read_parquet(stream)
 
 
 def _from_parquet(graph: NodeResult, file: File, node: Column | None) -> pd.DataFrame:
-    with seekable(file) as stream, explained(file.name, also=(pa.ArrowException,)):
-        table = pd.read_parquet(stream)
+    table = parquet_table(file)
+    with explained(file.name, also=(pa.ArrowException,)):
         if table.index.name or not isinstance(table.index, pd.RangeIndex) or table.shape[1] == 1:
             table = table.reset_index(names=table.index.name or "node", allow_duplicates=True)
         columns = [pa.array(column.astype(str), pa.large_string()) for _, column in table.items()]
@@ -138,21 +127,4 @@ def _index(graph: NodeResult, file: File, texts: pa.Array) -> pd.Index:
 def _floats_if_all(values: pd.Series) -> pd.Series:
     with contextlib.suppress(ValueError):
         return values.astype(np.float64)
-    return values
-
-
-def _values(cells: Cells, texts: pa.Array, decimal: str | None) -> Array:
-    """Floats if all but the gaps are numbers, and else text."""
-    gap, signed = pc.is_in(texts, GAPS), pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
-    filled = signed.filter(pc.invert(gap))
-    if not pc.all(
-        pc.match_substring_regex(filled, f"^({NUMBER}|[-+]?[iI]nf)$"), min_count=0
-    ).as_py():
-        return np.where(pc.equal(texts, ""), np.nan, as_meant(texts).to_numpy(False))
-    with_comma = filled.filter(pc.match_substring(filled, ","))
-    mark = decimal_mark(cells.file, with_comma[:1000].to_pylist(), decimal)
-    values = as_numbers(pc.if_else(gap, None, signed), mark)
-    if (unread := np.isnan(values) & ~np.asarray(gap)).any():
-        row = int(unread.argmax())
-        raise cells.fault(row, f"{texts[row]} is no number with the decimal mark {mark!r}.")
     return values
