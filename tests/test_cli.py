@@ -1,7 +1,9 @@
+import io
 import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -88,3 +90,67 @@ def test_names_are_not_taken_for_classes(folder):
     edges = "".join(f"edge [ source {a} target {b} ]" for a, b in TWO_TRIANGLES)
     (folder / "g.gml").write_text(f"graph [ {nodes} {edges} ]")
     assert run("evaluate g.gml --truth g.gml --method ppr --min-size 3 --n-seeds 2")[0]["f1"] == 1
+
+
+def printed(line):
+    return CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
+
+
+def test_rows_keep_every_digit_in_a_pipe_and_in_a_file():
+    expected = dg.effective_resistance("edges.txt").to_frame()
+    piped = pd.read_csv(io.StringIO(printed("resistance edges.txt")), sep="\t")
+    assert run("resistance edges.txt -o r.csv")["kind"] == "Resistances"
+    for table in (piped, pd.read_csv("r.csv"), pd.DataFrame(run("resistance edges.txt"))):
+        pd.testing.assert_frame_equal(table, expected, rtol=1e-14)
+
+
+def test_a_file_that_is_an_input_is_never_replaced(folder):
+    run("import edges.txt -o edges.csv")
+    before = (folder / "edges.csv").read_text()
+    with pytest.raises(dg.DistgwError, match="names an input"):
+        run("communities edges.csv -o ./edges.csv --overwrite")
+    assert (folder / "edges.csv").read_text() == before
+
+
+@pytest.mark.parametrize("header", ["", "source,target\n"])
+@pytest.mark.parametrize("prefix", ["", "n"])
+def test_distances_keep_the_order_of_the_pairs(folder, header, prefix):
+    a, b, c, d, e = (f"{prefix}{i}" for i in range(1, 6))
+    (folder / "path.txt").write_text(f"{a} {b}\n{b} {c}\n{d} {e}\n{c} {b}\n")
+    (folder / "pairs.csv").write_text(f"{header}{c},{a}\n{b},{b}\n{a},{d}\n")
+    run("import path.txt --no-header -o g.zarr")
+    assert [row["distance"] for row in run("distances g.zarr --pairs pairs.csv")] == [2, 0, None]
+    assert [row["distance"] for row in run(f"distances g.zarr --source {b}")][:3] == [1, 0, 1]
+    assert run(f"distances g.zarr --source {a} --target {c}")[0]["distance"] == 2
+
+
+def test_a_line_that_is_no_pair_is_named():
+    with pytest.raises(dg.DistgwError, match=r"line 1: .*two nodes"):
+        run("distances edges.txt --pairs seeds.txt")
+
+
+def test_least_typical_takes_a_table_a_store_or_finds_communities(folder):
+    noise = np.random.default_rng(0).normal(size=(200, 10))
+    series = pd.DataFrame(noise[:, :2].repeat(4, axis=1) + noise[:, 2:] * [2, *[0.2] * 7])
+    series.set_axis(list("abcdefgh"), axis="columns").rename_axis("time").to_csv("series.csv")
+    rows = "".join(f"{name},{name}{name},{i // 4}\n" for i, name in enumerate("abcdefgh"))
+    (folder / "groups.csv").write_text(f"node,long,sector\n{rows}")
+    run("series-graph series.csv -o g.zarr")
+    run("communities g.zarr -o c.zarr")
+    for options in ("", "--communities c.zarr", "--communities groups.csv --column sector"):
+        assert "a" in [row["node"] for row in run(f"least-typical series.csv {options}")]
+    with pytest.raises(dg.DistgwError, match="--column: 'long', 'sector'"):
+        run("least-typical series.csv --communities groups.csv")
+
+
+def test_score_subgraph_and_treelets():
+    run("communities edges.txt -o c.zarr")
+    assert run("score edges.txt --found c.zarr --truth truth.txt")["ari"] == 1
+    assert run("subgraph edges.txt --nodes seeds.txt")["n_edges"] == 1
+    assert run("subgraph edges.txt")["n_edges"] == 7
+    np.save("covariance.npy", np.eye(4) + 1)
+    assert run("treelets covariance.npy")["error"] == dg.treelets(np.eye(4) + 1).error
+
+
+def test_the_version():
+    assert printed("--version") == f"distgw {dg.__version__}\n"

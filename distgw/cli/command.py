@@ -1,49 +1,56 @@
-"""What all commands share: where they run, where results go, and how those are printed."""
+"""What all commands share: their common options, where they run, and where results go."""
 
 import contextlib
 import inspect
-import json
+import re
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+import distgw as dg
+from distgw.cli.output import show
+from distgw.core.errors import InputError
+from distgw.core.urls import absolute
+
 GraphSource = Annotated[str, Argument(metavar="GRAPH", help="A graph store, or a graph file.")]
 RandomSeed = Annotated[int, Option(help="Equal seeds give equal results.")]
+NTrees = Annotated[int | None, Option(help="How many trees to draw.")]
+NTrials = Annotated[int | None, Option(help="How many trials to run.")]
+TableFile = Annotated[str | None, Option("--out", "-o", help="A .csv or .parquet file to write.")]
+ReplaceFile = Annotated[bool, Option("--overwrite", help="Replace that file.")]
 
 Body = Callable[..., Any]
 
-
-class Failure(NamedTuple):
-    """What a command returns to have a value printed, and then to exit with an error."""
-
-    value: Any
+FILE_ENDING = re.compile(r"\.(csv|tsv|parquet|graphml|cmty\.txt)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 
 
 def command(
-    app: typer.Typer, name: str | None = None, *, stores: bool = False
+    app: typer.Typer, name: str | None = None, *, stores: bool = False, view: Body | None = None
 ) -> Callable[[Body], Body]:
     """Add a command that returns what is to be printed, and give it the common options.
 
     One that `stores` also gets `-o` and `--overwrite`, which it receives as `**placement`.
+    Without `-o`, the `view` of its result is printed in place of the summary.
     """
 
     def register(body: Body) -> Body:
-        def run(**options: Any) -> None:
-            as_json = options.pop("as_json")
+        def run(*, as_json: bool, **options: Any) -> None:
             with _connected(*map(options.pop, ("scheduler", "scheduler_file", "threads"))):
-                _show(body(**options), as_json)
+                show(_placed(body, options, view) if stores else body(**options), as_json)
 
-        own = [p for p in inspect.signature(body).parameters.values() if p.kind != p.VAR_KEYWORD]
-        extras: list[Body] = [_placement, _common] if stores else [_common]
-        parameters = own + [
-            p for extra in extras for p in inspect.signature(extra).parameters.values()
+        sources: list[Body] = [body, _placement, _common] if stores else [body, _common]
+        parameters = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for source in sources
+            for parameter in inspect.signature(source).parameters.values()
+            if parameter.kind != parameter.VAR_KEYWORD
         ]
-        keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
-        vars(run)["__signature__"] = inspect.Signature(keywords)
+        vars(run)["__signature__"] = inspect.Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name or body.__name__, help=body.__doc__)(run)
+        sentence = str(body.__doc__).partition(".")[0] + "."
+        app.command(name or body.__name__, help=body.__doc__, short_help=sentence)(run)
         return body
 
     return register
@@ -54,8 +61,29 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def _placed(body: Body, options: dict[str, Any], view: Body | None) -> Any:
+    """Run a command whose `-o` is a store, a file or nothing, and return what is to be printed."""
+    out = options["out"]
+    if out is None:
+        return view(body(**options)) if view else body(**options)
+    if not (ending := FILE_ENDING.search(out)):
+        return body(**options)
+    inputs = options | {"out": None}
+    words = [word for each in inputs.values() for word in (each if type(each) is list else [each])]
+    if absolute(out) in [absolute(word) for word in words if isinstance(word, str) and word]:
+        raise InputError("-o names an input of this command. Give another name.")
+    result = body(**inputs)
+    needs_graph = ending[1].lower() == "graphml" and not isinstance(result, dg.Graph)
+    carrier = options.get("graph") if needs_graph else None
+    dg.export(result, out, graph=carrier, overwrite=options["overwrite"])
+    return result if hasattr(result, "summary") else None
+
+
 def _placement(
-    out: Annotated[str | None, Option("--out", "-o", help="A Zarr store for the result.")] = None,
+    out: Annotated[
+        str | None,
+        Option("--out", "-o", help="A Zarr store for the result, or a .csv or .parquet file."),
+    ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a different result.")] = False,
 ) -> None:
     """Only the signature is used."""
@@ -84,25 +112,3 @@ def _connected(address: str | None, file: str | None, threads: int | None) -> It
 
     with connect(address, file):
         yield
-
-
-def _show(value: Any, as_json: bool) -> None:
-    """Print a result's summary, a table, or a dictionary."""
-    if value is None:
-        return
-    if isinstance(value, Failure):
-        _show(value.value, as_json)
-        raise typer.Exit(1)
-    if hasattr(value, "to_json"):
-        table = value.reset_index() if any(value.index.names) else value
-        if as_json:
-            typer.echo(table.to_json(orient="records", double_precision=15))
-        else:
-            typer.echo(table.to_string(index=False, float_format="{:.4g}".format))
-    elif isinstance(value, dict):
-        lines = (f"{name}: {item}" for name, item in value.items())
-        typer.echo(json.dumps(value) if as_json else "\n".join(lines))
-    elif as_json:
-        typer.echo(json.dumps({"kind": type(value).__name__, **value.summary, "store": value.url}))
-    else:
-        typer.echo(value)

@@ -6,14 +6,16 @@ import typer
 from typer import Argument, Option
 
 import distgw as dg
-from distgw.cli.command import GraphSource, RandomSeed, command, given
+from distgw.cli.command import GraphSource, NTrials, RandomSeed, command, given
+from distgw.cli.inputs import stored
+from distgw.cli.output import Rows
 from distgw.core.errors import InputError
 from distgw.core.urls import redacted
 
 app = typer.Typer()
 
 
-@command(app, stores=True)
+@command(app, stores=True, view=Rows)
 def communities(
     graph: GraphSource,
     n_communities: Annotated[int | None, Option(help="Find exactly this many.")] = None,
@@ -31,9 +33,17 @@ def communities(
     options = given(n_communities=n_communities, method=method, clustering=clustering)
     options |= given(n_reps=n_reps, k=k, f_drop=f_drop, t_drop=t_drop)
     found = dg.communities(graph, **options, random_seed=random_seed, **placement)
-    if levels:
-        return found.scores
-    return found if placement["out"] else found.to_frame()
+    return found.scores.reset_index() if levels else found
+
+
+@command(app)
+def score(
+    graph: GraphSource,
+    found: Annotated[str, Option(help="A store or file of communities.")],
+    truth: Annotated[str | None, Option(help="The true ones, if the graph has none.")] = None,
+) -> Any:
+    """Score communities on their graph, and against true ones."""
+    return dg.evaluate.scores(graph, stored(found), stored(truth))
 
 
 @command(app)
@@ -46,7 +56,7 @@ def study(
     truth: Annotated[
         list[str] | None, Option(help="True communities: a file for each graph.")
     ] = None,
-    n_trials: int | None = None,
+    n_trials: NTrials = None,
     observed: Annotated[
         float | None, Option(help="Predict links from this share of edges.")
     ] = None,

@@ -10,7 +10,7 @@ import distgw as dg
 app = typer.Typer()
 
 
-@app.command()
+@app.command(short_help="Go from an edge list to scored communities.")
 def demo(n_nodes: int = 100_000) -> None:
     """Go from an edge list to scored communities, on a cluster on this machine."""
     import dask

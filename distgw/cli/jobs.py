@@ -6,7 +6,8 @@ import typer
 from typer import Argument, Option
 
 import distgw as dg
-from distgw.cli.command import Failure, command
+from distgw.cli.command import command
+from distgw.cli.output import Failure, aligned
 
 app = typer.Typer()
 
@@ -30,7 +31,7 @@ def run(
     plan = dg.jobs.plan(job)
     if dry_run:
         return plan
-    typer.echo(plan.reset_index().to_string(index=False), err=True)
+    typer.echo(aligned(plan.reset_index()), err=True)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("distgw.jobs").setLevel(logging.INFO)
     return dg.jobs.run(job, overwrite=overwrite)

@@ -1,19 +1,48 @@
-"""Commands that measure distances, embed nodes, propagate labels and link time series."""
+"""Commands that measure distances, embed nodes and propagate labels."""
 
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import distgw as dg
-from distgw.cli.command import GraphSource, RandomSeed, command, given
+from distgw.cli.command import GraphSource, NTrees, RandomSeed, command, given
+from distgw.cli.inputs import labels, pairs_in
+from distgw.cli.output import Rows
+from distgw.core.errors import InputError
 
 app = typer.Typer()
 
 
+@command(app, stores=True, view=Rows)
+def distances(
+    graph: GraphSource,
+    pairs: Annotated[str | None, Option(help="A file with two nodes on each line.")] = None,
+    source: Annotated[str | None, Option(help="In place of pairs, a node to start from.")] = None,
+    target: Annotated[
+        list[str] | None, Option(help="A node to reach: by default all. May be repeated.")
+    ] = None,
+    metric: Annotated[str | None, Option(help="tree, partition or resistance.")] = None,
+    n_draws: Annotated[int | None, Option(help="How many trees or currents to draw.")] = None,
+    random_seed: RandomSeed = 0,
+    **placement: Any,
+) -> Any:
+    """Measure the distances between pairs of nodes. Without -o, print them."""
+    if bool(pairs) == bool(source) or (pairs and target):
+        raise InputError("Give either --pairs FILE, or --source NODE and any --target.")
+    read = dg.as_graph(graph)
+    if pairs:
+        sources, targets = pairs_in(read, pairs)
+    else:
+        sources = labels(read, [str(source)])[0]
+        targets = labels(read, target) if target else read.nodes
+    options = given(metric=metric, n_draws=n_draws, random_seed=random_seed)
+    return dg.distances(read, sources, targets, **options, **placement)
+
+
 @command(app, stores=True)
 def stretch(
-    graph: GraphSource, n_trees: int | None = None, random_seed: RandomSeed = 0, **placement: Any
+    graph: GraphSource, n_trees: NTrees = None, random_seed: RandomSeed = 0, **placement: Any
 ) -> Any:
     """Measure how much random spanning trees lengthen each edge."""
     return dg.stretch(graph, **given(n_trees=n_trees), random_seed=random_seed, **placement)
@@ -30,21 +59,20 @@ def hyperbolicity(
     return dg.hyperbolicity(graph, sample_size=sample_size, random_seed=random_seed, **placement)
 
 
-@command(app, stores=True)
+@command(app, stores=True, view=Rows)
 def embed(
     graph: GraphSource,
-    dimension: int | None = None,
-    n_epochs: int | None = None,
+    dimension: Annotated[int | None, Option(help="The coordinates of a node.")] = None,
+    n_epochs: Annotated[int | None, Option(help="Passes over the edges.")] = None,
     random_seed: RandomSeed = 0,
     **placement: Any,
 ) -> Any:
     """Place the nodes in hyperbolic space. Without -o, print their coordinates."""
     options = given(dimension=dimension, n_epochs=n_epochs, random_seed=random_seed)
-    found = dg.embed(graph, **options, **placement)
-    return found if placement["out"] else found.to_frame()
+    return dg.embed(graph, **options, **placement)
 
 
-@command(app, stores=True)
+@command(app, stores=True, view=Rows)
 def propagate(
     graph: GraphSource,
     known: Annotated[str, Option(help="A file with a node and its label on each line.")],
@@ -60,28 +88,6 @@ def propagate(
 ) -> Any:
     """Extend known classes or values to all nodes. Without -o, print them."""
     options = given(method=method, kind=kind, scale=scale, noise=noise, random_seed=random_seed)
-    found = dg.propagate(
+    return dg.propagate(
         graph, known, basis=dg.open(basis) if basis else None, **options, **placement
     )
-    return found if placement["out"] else found.to_frame()
-
-
-@command(app, "series-graph", stores=True)
-def series_graph(
-    series: Annotated[str, Argument(help="A wide or long table of time series.")],
-    time: Annotated[str | None, Option(help="The column of times.")] = None,
-    name: Annotated[str | None, Option(help="A long table's column of series.")] = None,
-    value: Annotated[str | None, Option(help="A long table's column of readings.")] = None,
-    n_neighbors: int | None = None,
-    threshold: Annotated[float | None, Option(help="The semblance that an edge exceeds.")] = None,
-    smoothing: Annotated[int | None, Option(help="Levels of Haar detail to remove.")] = None,
-    periods: Annotated[list[float] | None, Option(help="In time steps. May be repeated.")] = None,
-    min_overlap: Annotated[int | None, Option(help="The fewest shared times.")] = None,
-    **placement: Any,
-) -> Any:
-    """Join time series that move in phase. Without -o, print the edges."""
-    columns = given(time=time, name=name, value=value)
-    picks = given(n_neighbors=n_neighbors, threshold=threshold, min_overlap=min_overlap)
-    analysis = given(smoothing=smoothing, periods=periods)
-    graph = dg.series_graph(series, **columns, **picks, **analysis, **placement)
-    return graph if placement["out"] else graph.to_frame()

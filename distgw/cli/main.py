@@ -2,6 +2,7 @@
 
 import re
 import sys
+from typing import Annotated
 
 import typer
 
@@ -14,10 +15,12 @@ from distgw.cli import (
     matrices,
     models,
     seeds,
+    series,
     signals,
     trees,
 )
 from distgw.core.errors import DistgwError
+from distgw.core.version import __version__
 
 app = typer.Typer(
     help="Multiresolution analysis of large graphs, on local threads or a Dask cluster.",
@@ -26,9 +29,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (graphs, trees, seeds, communities, signals, matrices, learning, jobs, demo):
+for module in (graphs, trees, seeds, communities, signals, matrices, learning, series, jobs, demo):
     app.add_typer(module.app)
 app.add_typer(models.app, name="generate")
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        typer.echo(f"distgw {__version__}")
+        raise typer.Exit
 
 
 def main() -> None:

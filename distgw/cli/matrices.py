@@ -1,4 +1,4 @@
-"""Commands that partition and factorize."""
+"""Commands that cut graphs and factorize matrices."""
 
 from typing import Annotated, Any
 
@@ -7,19 +7,37 @@ from typer import Argument, Option
 
 import distgw as dg
 from distgw.cli.command import GraphSource, RandomSeed, command, given
+from distgw.cli.output import Rows
 
 app = typer.Typer()
 
+CoreSize = Annotated[int | None, Option(help="Stop when this many indices are left.")]
 
-@command(app, stores=True)
+
+@command(app, stores=True, view=Rows)
 def partition(
     graph: GraphSource,
     n_parts: Annotated[int, Option(help="The number of parts.")],
     random_seed: RandomSeed = 0,
     **placement: Any,
 ) -> Any:
-    """Cut a graph into balanced parts."""
+    """Cut a graph into balanced parts. Without -o, print each node's part."""
     return dg.partition(graph, n_parts, random_seed=random_seed, **placement)
+
+
+@command(app, stores=True)
+def subgraph(
+    graph: GraphSource,
+    nodes: Annotated[str | None, Option(help="A file of the nodes to keep.")] = None,
+    **placement: Any,
+) -> Any:
+    """Keep some of a graph's nodes: by default its largest component."""
+    from distgw.graph.io.sets import as_seed_sets
+
+    whole = dg.as_graph(graph)
+    if nodes is None:
+        return dg.largest_component(whole, **placement)
+    return dg.subgraph(whole, whole.nodes[as_seed_sets(whole, nodes).values], **placement)
 
 
 @command(app, stores=True)
@@ -27,7 +45,7 @@ def mmf(
     matrix: Annotated[
         str, Argument(help="A graph store or file, or a matrix in .mtx, .npz, .npy or Zarr.")
     ],
-    core_size: Annotated[int | None, Option(help="Stop when this many indices are left.")] = None,
+    core_size: CoreSize = None,
     max_error: Annotated[float | None, Option(help="Stop before this relative error.")] = None,
     k: Annotated[int | None, Option("--k", "-k", help="The indices in a rotation.")] = None,
     n_drop: Annotated[int | None, Option(help="How many of them retire.")] = None,
@@ -45,3 +63,14 @@ def mmf(
     return dg.mmf(
         matrix, **stopping, **options, partition=blocks, random_seed=random_seed, **placement
     )
+
+
+@command(app, stores=True)
+def treelets(
+    covariance: Annotated[str, Argument(help="A matrix in .mtx, .npz, .npy or Zarr.")],
+    core_size: CoreSize = None,
+    share: Annotated[float | None, Option(help="The share of variables paired in a stage.")] = None,
+    **placement: Any,
+) -> Any:
+    """Build treelets from a covariance matrix."""
+    return dg.treelets(covariance, **given(core_size=core_size, share=share), **placement)

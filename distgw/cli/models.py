@@ -10,6 +10,9 @@ from distgw.cli.command import RandomSeed, command, given
 
 app = typer.Typer(help="Generate a graph.", no_args_is_help=True)
 
+NNodes = Annotated[int, Option(help="The number of nodes.")]
+MeanDegree = Annotated[float | None, Option(help="The mean number of neighbours.")]
+Dimension = Annotated[int, Option(help="The coordinates of a node.")]
 RandomPoints = Annotated[int, Option(help="The number of random points in the unit cube.")]
 PointsFile = Annotated[
     str | None, Option(help="Your own points: a table of each node's label, then its coordinates.")
@@ -18,28 +21,31 @@ PointsFile = Annotated[
 
 @command(app, stores=True)
 def planted(
-    n_nodes: Annotated[int, Option(help="The number of nodes.")] = 10_000,
-    mean_degree: float | None = None,
+    n_nodes: NNodes = 10_000,
+    mean_degree: MeanDegree = None,
     mixing: Annotated[float | None, Option(help="The share of edges between communities.")] = None,
-    max_degree: float | None = None,
+    max_degree: Annotated[float | None, Option(help="The largest expected degree.")] = None,
+    degree_exponent: Annotated[float | None, Option(help="Of the degrees' power law.")] = None,
     min_size: Annotated[int | None, Option(help="The smallest community.")] = None,
     max_size: Annotated[int | None, Option(help="The largest community.")] = None,
+    size_exponent: Annotated[float | None, Option(help="Of the sizes' power law.")] = None,
     random_seed: RandomSeed = 0,
     **placement: Any,
 ) -> Any:
     """Planted communities, with power laws of degree and community size."""
-    degrees = given(mean_degree=mean_degree, mixing=mixing, max_degree=max_degree)
-    sizes = given(min_size=min_size, max_size=max_size)
-    return dg.generate.planted(n_nodes, **degrees, **sizes, random_seed=random_seed, **placement)
+    degrees = given(mean_degree=mean_degree, max_degree=max_degree, degree_exponent=degree_exponent)
+    sizes = given(min_size=min_size, max_size=max_size, size_exponent=size_exponent)
+    options = degrees | sizes | given(mixing=mixing, random_seed=random_seed)
+    return dg.generate.planted(n_nodes, **options, **placement)
 
 
 @command(app, stores=True)
 def hierarchical(
-    n_nodes: Annotated[int, Option(help="The number of nodes.")] = 10_000,
+    n_nodes: NNodes = 10_000,
     branching: Annotated[
         list[int] | None, Option(help="Blocks in a block. Repeat it for each level, coarse first.")
     ] = None,
-    mean_degree: float | None = None,
+    mean_degree: MeanDegree = None,
     mixing: Annotated[
         list[float] | None, Option(help="The share of edges between blocks; or one a level.")
     ] = None,
@@ -54,7 +60,7 @@ def hierarchical(
 @command(app, stores=True)
 def torus(
     side: Annotated[int, Option(help="The nodes along each direction.")] = 100,
-    dimension: int = 2,
+    dimension: Dimension = 2,
     **placement: Any,
 ) -> Any:
     """A lattice that wraps around."""
@@ -66,7 +72,7 @@ def knn(
     n_nodes: RandomPoints = 10_000,
     points: PointsFile = None,
     k: Annotated[int | None, Option(help="The neighbours that each point chooses.")] = None,
-    dimension: int = 2,
+    dimension: Dimension = 2,
     random_seed: RandomSeed = 0,
     **placement: Any,
 ) -> Any:
@@ -80,7 +86,7 @@ def epsilon(
     n_nodes: RandomPoints = 10_000,
     points: PointsFile = None,
     radius: Annotated[float | None, Option(help="The longest edge.")] = None,
-    dimension: int = 2,
+    dimension: Dimension = 2,
     random_seed: RandomSeed = 0,
     **placement: Any,
 ) -> Any:

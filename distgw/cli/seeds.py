@@ -6,7 +6,8 @@ import typer
 from typer import Option
 
 import distgw as dg
-from distgw.cli.command import GraphSource, RandomSeed, command, given
+from distgw.cli.command import GraphSource, NTrials, RandomSeed, command, given
+from distgw.cli.output import Rows
 from distgw.core.errors import InputError
 
 app = typer.Typer()
@@ -16,7 +17,7 @@ Tolerance = Annotated[float | None, Option(help="PageRank's largest residual ove
 MaxSize = Annotated[int | None, Option(help="Growth stops at this many nodes.")]
 
 
-@command(app, stores=True)
+@command(app, stores=True, view=Rows)
 def expand(
     graph: GraphSource,
     seeds: Annotated[str | None, Option(help="A file with a set of seeds on each line.")] = None,
@@ -40,9 +41,7 @@ def expand(
     found = dg.expand(
         graph, seeds, **options, resistances=stored, random_seed=random_seed, **placement
     )
-    if placement["out"]:
-        return found
-    return found.alternatives_frame() if nested else found.to_frame()
+    return found.alternatives_frame() if nested and not placement["out"] else found
 
 
 @command(app)
@@ -52,8 +51,8 @@ def evaluate(
         str | None, Option(help="A file with a community, or a node and its class, on each line.")
     ] = None,
     method: Annotated[list[str] | None, Option(help="A method to score. May be repeated.")] = None,
-    n_trials: int | None = None,
-    n_seeds: int | None = None,
+    n_trials: NTrials = None,
+    n_seeds: Annotated[int | None, Option(help="The seeds in each trial.")] = None,
     min_size: Annotated[int | None, Option(help="Pass over smaller communities.")] = None,
     teleport: Teleport = None,
     tolerance: Tolerance = None,

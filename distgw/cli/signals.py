@@ -7,7 +7,18 @@ import typer
 from typer import Argument, Option
 
 import distgw as dg
-from distgw.cli.command import GraphSource, RandomSeed, command, given
+from distgw.cli.command import (
+    GraphSource,
+    NTrees,
+    NTrials,
+    RandomSeed,
+    ReplaceFile,
+    TableFile,
+    command,
+    given,
+)
+from distgw.cli.inputs import opened
+from distgw.cli.output import Rows
 
 app = typer.Typer()
 
@@ -19,14 +30,12 @@ Method = Annotated[str | None, Option(help="scan, wavelet, max or mean.")]
 Level = Annotated[float | None, Option(help="The chance of a false alarm.")]
 Alternative = Annotated[str | None, Option(help="two-sided, greater or less.")]
 PerNode = Annotated[str | None, Option(help="A number, or a table of one for each node.")]
-TableFile = Annotated[str | None, Option("--out", "-o", help="A .csv or .parquet file to write.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace that file.")]
 
 
 @command(app, stores=True)
 def wavelets(
     graph: GraphSource,
-    n_trees: int | None = None,
+    n_trees: NTrees = None,
     tree: Annotated[
         str, Option(help="uniform, bfs, maximum, agglomerative, or your tree's file or store.")
     ] = "uniform",
@@ -38,10 +47,10 @@ def wavelets(
     if tree == "agglomerative":
         return dg.dendrogram_wavelets(graph, **options)
     named = tree in ("uniform", "bfs", "maximum")
-    return dg.tree_wavelets(graph, tree=tree if named else _opened(tree), **options)
+    return dg.tree_wavelets(graph, tree=tree if named else opened(tree), **options)
 
 
-@command(app, stores=True)
+@command(app, stores=True, view=lambda found: found.signals)
 def detect(
     bases: BasesSource,
     signal: Signal,
@@ -51,7 +60,7 @@ def detect(
     level: Level = None,
     alternative: Alternative = None,
     null: Annotated[str | None, Option(help="gaussian or permutation.")] = None,
-    max_regions: int | None = None,
+    max_regions: Annotated[int | None, Option(help="The most regions to report.")] = None,
     n_draws: Annotated[int | None, Option(help="The size of the simulated null.")] = None,
     random_seed: RandomSeed = 0,
     **placement: Any,
@@ -60,8 +69,7 @@ def detect(
     test = given(method=method, level=level, alternative=alternative, null=null, n_draws=n_draws)
     noise = given(sigma=_number_or_file(sigma), baseline=_number_or_file(baseline))
     options = test | noise | given(max_regions=max_regions, random_seed=random_seed)
-    found = dg.detect(_bases(bases), signal, **options, **placement)
-    return found if placement["out"] else found.signals
+    return dg.detect(_bases(bases), signal, **options, **placement)
 
 
 @command(app)
@@ -73,7 +81,7 @@ def power(
     method: Method = None,
     alternative: Alternative = None,
     known: Annotated[bool, Option(help="Tell the test the baseline and noise level.")] = False,
-    n_trials: int | None = None,
+    n_trials: NTrials = None,
     random_seed: RandomSeed = 0,
 ) -> Any:
     """Find how strong a signal on a region must be, to be detected."""
@@ -91,11 +99,12 @@ def denoise(
     threshold: Annotated[float | None, Option(help="In units of sigma.")] = None,
     method: Annotated[str | None, Option(help="wiener, hard or soft.")] = None,
     out: TableFile = None,
-    overwrite: Overwrite = False,
+    overwrite: ReplaceFile = False,
 ) -> Any:
     """Remove the noise from readings, and fill their gaps."""
     options = given(sigma=sigma, threshold=threshold, method=method)
-    return _print_or_export(dg.denoise(_bases(bases), signal, **options), out, overwrite)
+    table = dg.denoise(_bases(bases), signal, **options).reset_index().rename(columns=str)
+    return dg.export(table, out, overwrite=overwrite) if out else Rows(table)
 
 
 @command(app)
@@ -104,7 +113,7 @@ def compress(
     signal: Signal,
     n_coefficients: Annotated[int | None, Option(help="How many to keep of each signal.")] = None,
     out: TableFile = None,
-    overwrite: Overwrite = False,
+    overwrite: ReplaceFile = False,
 ) -> Any:
     """Keep the largest coefficients. Print the basis chosen and the error; -o gets the table."""
     found = dg.compress(_bases(bases), signal, n_coefficients=n_coefficients)
@@ -113,18 +122,8 @@ def compress(
     return {"basis": found.which, "n_coefficients": len(found.rows), "error": found.error}
 
 
-def _opened(source: str) -> Any:
-    """Whatever a store holds, or the graph in a file."""
-    from distgw.core.urls import absolute
-    from distgw.runtime.choose import choose_runner
-    from distgw.storage.access import is_store
-
-    stored = choose_runner(None).call(is_store, absolute(source))
-    return dg.open(source) if stored else dg.read_graph(source)
-
-
 def _bases(source: str) -> Any:
-    found = _opened(source)
+    found = opened(source)
     return dg.tree_wavelets(found) if isinstance(found, dg.Graph) else found
 
 
@@ -132,10 +131,3 @@ def _number_or_file(text: str | None) -> float | str | None:
     with contextlib.suppress(ValueError):
         return None if text is None else float(text)
     return text
-
-
-def _print_or_export(values: Any, out: str | None, overwrite: bool) -> Any:
-    table = values.reset_index().rename(columns=str)
-    if out is None:
-        return table
-    return dg.export(table, out, overwrite=overwrite)
