@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from distgw.core.arrays import Array
 from distgw.plot.canvas import axes
+from distgw.plot.dots import dots
 
 MOST_EDGES = 20_000
 
@@ -23,8 +23,7 @@ def poincare_disk(points: Array, edges: Array, color: Any = None, ax: Any = None
     lines = [*np.stack([arcs.real, arcs.imag], axis=-1)]
     ax.add_collection(LineCollection(lines, colors="0.3", linewidths=0.5, alpha=opacity))
     ax.add_patch(Circle((0, 0), 1, fill=False, color="0.6", linewidth=0.6))
-    size = np.clip(8000 / len(points), 1, 30)
-    ax.scatter(*points.T, s=size, linewidths=0, zorder=2, **_colors(color))
+    dots(ax, points, color)
     ax.set(xlim=(-1.04, 1.04), ylim=(-1.04, 1.04), aspect="equal")
     ax.set_axis_off()
     return ax
@@ -37,14 +36,3 @@ def geodesics(starts: Array, ends: Array, n_points: int = 24) -> Array:
     start, end = (2 * point[:, None] / (1 + abs(point[:, None]) ** 2) for point in (starts, ends))
     line = start + (end - start) * np.sin(np.linspace(0, np.pi / 2, n_points)) ** 2
     return np.asarray(line / (1 + np.sqrt(np.maximum(1 - abs(line) ** 2, 0))))
-
-
-def _colors(color: Any) -> dict[str, Any]:
-    if color is None:
-        return {}
-    if np.asarray(color).dtype.kind == "f":
-        return {"c": color}
-    classes, names = pd.factorize(np.asarray(color), sort=True)
-    count = 10 if len(names) <= 10 else 20
-    shades = np.where(classes < 0, np.nan, classes % count)
-    return {"c": shades, "cmap": f"tab{count}", "vmin": 0, "vmax": count - 1}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from distgw.core.arrays import Array
-from distgw.plot.canvas import axes
+from distgw.plot.canvas import axes, count_scale
 
 
 def level_scores(counts: Array, curves: Mapping[str, Array], picked: int, ax: Any = None) -> Any:
@@ -12,6 +12,7 @@ def level_scores(counts: Array, curves: Mapping[str, Array], picked: int, ax: An
     for name, values in curves.items():
         ax.plot(counts, values, marker="o", label=name)
     ax.axvline(counts[picked], color="black", linestyle="--", label=f"picked: {counts[picked]:,}")
-    ax.set(xlabel="communities", xscale="log")
+    ax.set(xlabel="communities")
+    count_scale(ax)
     ax.legend()
     return ax

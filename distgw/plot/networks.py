@@ -6,6 +6,7 @@ import numpy as np
 
 from distgw.core.arrays import Array
 from distgw.plot.canvas import axes
+from distgw.plot.dots import dots
 
 
 def network(points: Array, ends: Array, colors: Array | None = None, ax: Any = None) -> Any:
@@ -14,10 +15,7 @@ def network(points: Array, ends: Array, colors: Array | None = None, ax: Any = N
     path = np.full((len(ends), 3, 2), np.nan)
     path[:, :2] = points[ends]
     ax.plot(*path.reshape(-1, 2).T, color="0.7", linewidth=0.4, zorder=1)
-    dots = ax.scatter(*points.T, c=colors, s=np.clip(8000 / len(points), 1, 40), linewidths=0)
-    dots.set_zorder(2)
-    if colors is not None:
-        ax.figure.colorbar(dots, ax=ax)
+    dots(ax, points, colors)
     ax.set_aspect("equal")
     ax.set_axis_off()
     return ax

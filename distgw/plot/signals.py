@@ -11,18 +11,22 @@ from distgw.plot.canvas import axes
 def signal_map(
     points: Array, values: Array | None, marked: Array | None, title: str, ax: Any = None
 ) -> Any:
-    """Colour points by their values, grey where there is none, and ring the `marked` ones."""
+    """Colour points by their values, cross those that have none, and ring the `marked` ones."""
     ax = axes(ax)
-    size = float(np.clip(40_000 / len(points), 0.2, 60))
-    dots = {"s": size, "linewidths": 0, "rasterized": len(points) > 10_000}
-    known = np.zeros(len(points), bool) if values is None else np.isfinite(values)
-    ax.scatter(*points[~known].T, color="darkgrey", **dots)
-    if values is not None and known.any():
+    size, raster = np.clip(40_000 / len(points), 0.2, 60), {"rasterized": len(points) > 10_000}
+    if values is None or not (known := np.isfinite(values)).any():
+        ax.scatter(*points.T, s=size, color="lightgrey", linewidths=0, **raster)
+    else:
+        ax.scatter(*points[~known].T, s=size / 3, color="0.4", marker="x", linewidths=0.5, **raster)
         shown = values[known]
-        middle = np.median(shown)
+        # Where signs differ, as in a wavelet, the colours must tell them apart.
+        middle = 0 if shown.min() <= 0 <= shown.max() else np.median(shown)
         reach = np.abs(shown - middle).max() or 1.0
         scale = {"cmap": "coolwarm", "vmin": middle - reach, "vmax": middle + reach}
-        ax.figure.colorbar(ax.scatter(*points[known].T, c=shown, **scale, **dots), ax=ax)
+        # Ordinary values get small dots, so as not to hide the others.
+        sizes = size * (0.4 + np.abs(shown - middle) / reach)
+        drawn = ax.scatter(*points[known].T, c=shown, s=sizes, linewidths=0, **scale, **raster)
+        ax.figure.colorbar(drawn, ax=ax, shrink=0.7)
     if marked is not None:
         ax.scatter(*points[marked].T, s=2 * size, facecolors="none", edgecolors="black", lw=0.6)
     ax.set(title=title, aspect="equal", xticks=[], yticks=[])
