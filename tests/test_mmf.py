@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import distgw as dg
 from distgw.core.compiled import kernel
-from distgw.factorization import rounds, stage
+from distgw.factorization import blocks, stage, tasks
 from distgw.factorization.angles import best_turn
 from tests.cases import AWKWARD, dense_laplacian, graph_of, grid, small_graphs, star, with_weights
 
@@ -240,8 +240,8 @@ def test_seeds_differ_and_an_ensemble_repeats_them(mesh):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Keeps a small matrix in blocks for many stages, as a large one would be."""
-    monkeypatch.setattr(rounds, "ONE_TASK_ENTRIES", 300)
-    monkeypatch.setattr(rounds, "count_blocks", lambda n_entries: max(n_entries // 150, 1))
+    monkeypatch.setattr(blocks, "ONE_TASK_ENTRIES", 300)
+    monkeypatch.setattr(blocks, "count_blocks", lambda n_entries: max(n_entries // 150, 1))
 
 
 def test_threads_and_a_cluster_agree_and_both_workers_work(mesh, client, tmp_path, small_blocks):
@@ -257,7 +257,7 @@ def test_threads_and_a_cluster_agree_and_both_workers_work(mesh, client, tmp_pat
 
 
 def test_a_stopped_run_resumes_from_its_last_stage(mesh, tmp_path, small_blocks, monkeypatch):
-    undisturbed, propose, stages = dg.mmf(mesh, core_size=10), rounds.propose, []
+    undisturbed, propose, stages = dg.mmf(mesh, core_size=10), tasks.propose, []
 
     def watched(rows, start, nodes, state, settings):
         if state.stage == stop_at:
@@ -265,7 +265,7 @@ def test_a_stopped_run_resumes_from_its_last_stage(mesh, tmp_path, small_blocks,
         stages.append(state.stage)
         return propose(rows, start, nodes, state, settings)
 
-    monkeypatch.setattr(rounds, "propose", watched)
+    monkeypatch.setattr(tasks, "propose", watched)
     stop_at = 2
     with pytest.raises(KeyboardInterrupt):
         dg.mmf(mesh, core_size=10, out=tmp_path / "f.zarr")
@@ -279,3 +279,10 @@ def test_a_stopped_run_resumes_from_its_last_stage(mesh, tmp_path, small_blocks,
 
 def test_cora_has_under_half_the_error_of_pmmf(data):
     assert dg.mmf(data / "citation/cora.edges.csv", core_size=100).squared_error < 150
+
+
+def test_a_function_that_works_in_place_leaves_the_eigenvalues_alone():
+    f = dg.mmf(np.eye(4) + 1, core_size=2)
+    before = f.logdet()
+    f.apply(lambda values: np.negative(values - 1, out=values), np.ones(4))
+    assert f.logdet() == before

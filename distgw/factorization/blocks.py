@@ -17,6 +17,7 @@ from distgw.runtime.job import held
 from distgw.storage.store import Store
 
 LEAST_ENTRIES, MOST_ENTRIES = 1 << 18, 1 << 23
+ONE_TASK_ENTRIES = 4 * LEAST_ENTRIES
 USUAL_BLOCKS = 8
 
 MOST_LEAVING = 0.05
@@ -43,6 +44,11 @@ class Block(NamedTuple):
 def count_blocks(n_entries: int) -> int:
     """Enough blocks to share among workers and to fit in memory, but not so many as to be tiny."""
     return max(min(n_entries // LEAST_ENTRIES, USUAL_BLOCKS), n_entries // MOST_ENTRIES, 1)
+
+
+def blocks_wanted(n_entries: int) -> int:
+    """As `count_blocks`, but a small matrix is one block, and so finishes in one task."""
+    return count_blocks(n_entries) if n_entries > ONE_TASK_ENTRIES else 1
 
 
 def blocks_of(pieces: Sequence[Sequence[Piece]]) -> list[Block]:

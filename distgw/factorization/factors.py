@@ -4,11 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distgw.core.arrays import Array, frozen, offsets_of
+from distgw.core.arrays import Array, frozen, offsets_of, ranges_between
 from distgw.core.compiled import kernel
+from distgw.core.errors import LimitError
 from distgw.core.machine import prefetch
 from distgw.factorization.whole import Factors
 from distgw.storage.store import Facts
+
+MOST_BASIS_ENTRIES = 500_000_000
 
 
 class Transform(NamedTuple):
@@ -40,7 +43,20 @@ class Transform(NamedTuple):
             and np.array_equal(np.sort(order), np.arange(n_nodes))
         )
 
-    def matrix(self, rotations: range) -> Any:
+    def to_scipy(self, stage_starts: Array) -> Any:
+        """The basis as a sparse matrix, with a wavelet in each row."""
+        basis = self._matrix(range(0))
+        for step in map(self._matrix, ranges_between(stage_starts.tolist())):
+            most_entries = np.minimum((step != 0) @ np.diff(basis.indptr), len(self.order)).sum()
+            if most_entries > MOST_BASIS_ENTRIES:
+                raise LimitError(
+                    f"This basis has over {MOST_BASIS_ENTRIES:,} entries as a matrix. "
+                    "Use transform and inverse, which do not form it."
+                )
+            basis = step @ basis
+        return basis[self.order]
+
+    def _matrix(self, rotations: range) -> Any:
         """Some disjoint rotations as one sparse matrix."""
         import scipy.sparse
 

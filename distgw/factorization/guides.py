@@ -3,8 +3,9 @@
 Each keeps a few numbers for every node, and so answers for any pair without a distance matrix.
 """
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from distgw.graph.graph import Graph
 from distgw.graph.signals import aligned
 from distgw.runtime.choose import Client
 from distgw.trees import paths
-from distgw.trees.sketch import Sketch, resistance_sketch
+from distgw.trees.sketch import resistance_sketch
 from distgw.trees.spanning import SpanningTrees, spanning_trees
 
 GUIDES = ("resistance", "tree", "hyperbolic")
@@ -26,21 +27,15 @@ DIMENSION = 8
 PAIRS_AT_ONCE = 1 << 13
 
 
-class Guide(ABC):
+@dataclass(frozen=True, eq=False)
+class Guide:
     """Picklable, and usable inside a task."""
 
-    @property
-    @abstractmethod
-    def plan(self) -> Any:
-        """What identifies the guide in a job's plan: a result, or an array."""
-
-    @property
-    @abstractmethod
-    def nbytes(self) -> int:
-        """What it keeps in each process that uses it."""
-
-    @abstractmethod
-    def _measure(self, a: Array, b: Array) -> Array: ...
+    plan: Any
+    """What identifies the guide in a job's plan: a result, or an array."""
+    nbytes: int
+    """What it keeps in each process that uses it."""
+    measure: Callable[[Array, Array], Array]
 
     def distance(self, a: Array, b: Array) -> Array:
         """Between two equally long arrays of node positions, pair by pair."""
@@ -48,7 +43,7 @@ class Guide(ABC):
         found = np.empty(len(a))
         for span in batches(len(a), PAIRS_AT_ONCE):
             some = slice(span.start, span.stop)
-            found[some] = self._measure(a[some], b[some])
+            found[some] = self.measure(a[some], b[some])
         return found
 
 
@@ -57,89 +52,41 @@ def make_guide(graph: Graph, guide: Any, random_seed: int, client: Client) -> Gu
     if isinstance(guide, Embedding):
         if not np.array_equal(guide.nodes, graph.nodes):
             raise InputError("The guide embeds other nodes than the graph's. Embed this graph.")
-        return _Hyperbolic(guide)
+        nbytes = 8 * guide.n_nodes * (guide.summary["dimension"] + 1)
+        return Guide(guide, nbytes, partial(_hyperbolic, guide))
     if not isinstance(guide, str):
-        return _Euclidean(_checked_coordinates(graph, guide))
+        points = _checked_coordinates(graph, guide)
+        return Guide(points, points.nbytes, partial(_euclidean, points))
     options: dict[str, Any] = {"random_seed": random_seed, "client": client}
     if checks.choice("guide", guide, GUIDES) == "hyperbolic":
-        return _Hyperbolic(embed(graph, dimension=DIMENSION, **options))
+        return make_guide(graph, embed(graph, dimension=DIMENSION, **options), **options)
     # Small graphs can afford more draws, and so less noise.
     n_draws = min(max((1 << 22) // graph.n_nodes, 16), 64)
     if guide == "tree":
-        return _Trees(spanning_trees(graph, n_trees=n_draws, **options), graph)
-    return _Resistance(resistance_sketch(graph, 2 * n_draws, **options))
+        trees = spanning_trees(graph, n_trees=n_draws, **options)
+        nbytes = (paths.BYTES_A_NODE + 4) * n_draws * graph.n_nodes
+        return Guide(trees, nbytes, partial(_along_trees, trees, graph))
+    sketch = resistance_sketch(graph, 2 * n_draws, **options)
+    return Guide(sketch, sketch.nbytes, sketch.resistance)
 
 
-@dataclass(frozen=True, eq=False)
-class _Euclidean(Guide):
-    points: Array
-
-    @property
-    def plan(self) -> Array:
-        return self.points
-
-    @property
-    def nbytes(self) -> int:
-        return self.points.nbytes
-
-    def _measure(self, a: Array, b: Array) -> Array:
-        return np.asarray(np.linalg.norm(self.points[a] - self.points[b], axis=1))
+def _euclidean(points: Array, a: Array, b: Array) -> Array:
+    return np.asarray(np.linalg.norm(points[a] - points[b], axis=1))
 
 
-@dataclass(frozen=True)
-class _Hyperbolic(Guide):
-    embedding: Embedding
-
-    @property
-    def plan(self) -> Embedding:
-        return self.embedding
-
-    @property
-    def nbytes(self) -> int:
-        return int(8 * self.embedding.n_nodes * (self.embedding.summary["dimension"] + 1))
-
-    def _measure(self, a: Array, b: Array) -> Array:
-        return self.embedding.polar.distance(a, b)
+def _hyperbolic(embedding: Embedding, a: Array, b: Array) -> Array:
+    return embedding.polar.distance(a, b)
 
 
-@dataclass(frozen=True)
-class _Resistance(Guide):
-    sketch: Sketch
-
-    @property
-    def plan(self) -> Sketch:
-        return self.sketch
-
-    @property
-    def nbytes(self) -> int:
-        return self.sketch.nbytes
-
-    def _measure(self, a: Array, b: Array) -> Array:
-        return self.sketch.resistance(a, b)
-
-
-@dataclass(frozen=True)
-class _Trees(Guide):
-    trees: SpanningTrees
-    graph: Graph
-
-    @property
-    def plan(self) -> SpanningTrees:
-        return self.trees
-
-    @property
-    def nbytes(self) -> int:
-        return (paths.BYTES_A_NODE + 4) * len(self.trees) * self.trees.n_nodes
-
-    def _measure(self, a: Array, b: Array) -> Array:
-        lengths = (paths.path_lengths(self._tree(i), a, b) for i in range(len(self.trees)))
-        return np.asarray(sum(lengths) / len(self.trees))
-
-    def _tree(self, index: int) -> paths.Paths:
-        lengths = self.graph.csr if self.graph.weighted else None
-        return self.trees.derived(
-            ("paths", index), lambda: paths.heavy_paths(self.trees.parents[index], lengths)
+def _along_trees(trees: SpanningTrees, graph: Graph, a: Array, b: Array) -> Array:
+    def tree(index: int) -> paths.Paths:
+        lengths = graph.csr if graph.weighted else None
+        return trees.derived(
+            ("paths", index), lambda: paths.heavy_paths(trees.parents[index], lengths)
         )
+
+    total = sum(paths.path_lengths(tree(index), a, b) for index in range(len(trees)))
+    return np.asarray(total / len(trees))
 
 
 def _checked_coordinates(graph: Graph, coordinates: Any) -> Array:

@@ -7,9 +7,9 @@ from distgw.core.compiled import kernel
 
 
 @kernel
-def match(first: Array, second: Array, order: Array, taken: Array, quota: int) -> Array:
-    """The first `quota` pairs in `order` whose rows are not `taken` yet, which they then are."""
-    chosen, count = np.empty(quota, np.int64), 0
+def match(first: Array, second: Array, order: Array, n_rows: int, quota: int) -> Array:
+    """The first `quota` pairs in `order` that share no row with an earlier one."""
+    taken, chosen, count = np.zeros(n_rows, np.bool_), np.empty(quota, np.int64), 0
     for pair in order:
         if count == quota:
             break

@@ -63,6 +63,8 @@ def mmf(
         partition: The first stage's blocks. By default a large matrix is cut here.
     """
     k = checks.whole("k", k, 2, MOST_ROTATED)
+    if max_error is not None:
+        max_error = checks.number("max_error", max_error, closed=True)
     if core_size is None:
         core_size = DEFAULT_CORE_SIZE if max_error is None else 1
     settings = Settings(
@@ -70,18 +72,17 @@ def mmf(
         k=k,
         n_drop=checks.whole("n_drop", n_drop, most=k - 1),
         rule=DROPS[checks.choice("drop", drop, DROPS)],
-        max_error=math.inf
-        if max_error is None
-        else checks.number("max_error", max_error, closed=True),
+        max_error=math.inf if max_error is None else max_error,
         random_seed=checks.seed(random_seed),
     )
     kind = checks.choice("laplacian", laplacian or "normalized", LAPLACIANS)
     source = as_source(matrix, kind, client)
-    if source.graph is None and (laplacian is not None or guide is not None):
-        raise InputError(
-            "laplacian= and guide= need a graph. For an adjacency matrix, use as_graph."
-        )
-    if guide is not None and source.graph is not None:
+    if source.graph is None:
+        if laplacian is not None or guide is not None:
+            raise InputError(
+                "laplacian= and guide= need a graph. For an adjacency matrix, use as_graph."
+            )
+    elif guide is not None:
         from distgw.factorization.guides import make_guide
 
         settings = settings._replace(guide=make_guide(source.graph, guide, random_seed, client))

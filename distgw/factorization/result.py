@@ -1,21 +1,21 @@
 """The result of `mmf`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from distgw.core.arrays import Array, frozen, ranges_between
-from distgw.core.errors import InputError, LimitError, StoreError
+from distgw.core.arrays import Array, frozen
+from distgw.core.errors import StoreError
 from distgw.factorization.factors import Transform
 from distgw.factorization.rows import Rows
-from distgw.factorization.spectrum import NullSpace, Spectrum
+from distgw.factorization.spectrum import Spectrum, inverted, read_null_space
 from distgw.graph.labels import NodeResult
 from distgw.graph.signals import aligned
+from distgw.plot.curves import error_curve
 from distgw.wavelets.basis import Basis
-
-MOST_BASIS_ENTRIES = 500_000_000
 
 
 class Factorization(NodeResult, Basis):
@@ -70,27 +70,14 @@ class Factorization(NodeResult, Basis):
         return self._transform.synthesize(coefficients)
 
     def to_scipy(self) -> Any:
-        basis = self._transform.matrix(range(0))
-        for stage in ranges_between(self._array("stage_starts").tolist()):
-            step = self._transform.matrix(stage)
-            if (
-                np.minimum((step != 0) @ np.diff(basis.indptr), len(self)).sum()
-                > MOST_BASIS_ENTRIES
-            ):
-                raise LimitError(
-                    f"This basis has over {MOST_BASIS_ENTRIES:,} entries as a matrix. "
-                    "Use transform and inverse, which do not form it."
-                )
-            basis = step @ basis
-        return basis[self._transform.order]
+        return self._transform.to_scipy(self._array("stage_starts"))
 
     def __matmul__(self, signal: Any) -> Array:
-        def multiply(coefficients: Array) -> Array:
-            product = coefficients * self.frequencies[:, None]
-            product[: self.core_size] = self.core @ coefficients[: self.core_size]
-            return np.asarray(product)
-
-        return self._in_wavelets(multiply, signal)
+        values = aligned(self, signal)
+        coefficients = self.analyze(values.reshape(len(self), -1))
+        product = coefficients * self.frequencies[:, None]
+        product[: self.core_size] = self.core @ coefficients[: self.core_size]
+        return self.synthesize(frozen(product)).reshape(values.shape)
 
     def __rmatmul__(self, rows: Any) -> Array:
         return (self @ np.transpose(rows)).T
@@ -100,21 +87,18 @@ class Factorization(NodeResult, Basis):
 
         For a graph, the Laplacian's null space is split off first and treated exactly.
         """
-        gains = function(self._spectrum.values)
-        return self._filter(gains, function(np.zeros(1))[0] if self._null_space else 0, signal)
+        return self._spectrum.apply(function, aligned(self, signal))
 
     def solve(self, signal: Any, *, shift: float = 0.0) -> Array:
         """Solve with the approximation plus `shift` times the identity, by least squares."""
-        return self._filter(self._spectrum.inverted(shift), shift and 1 / shift, signal)
+        return self.apply(partial(inverted, shift=shift), signal)
 
     def logdet(self, *, shift: float = 0.0) -> float:
         """The log of the approximation's absolute determinant, after adding `shift`.
 
         A graph's Laplacian has a zero eigenvalue for each component, and those are left out.
         """
-        n_null = self._null_space.n_components if self._null_space and not shift else 0
-        with np.errstate(divide="ignore"):
-            return float(np.log(np.sort(np.abs(self._spectrum.values + shift))[n_null:]).sum())
+        return self._spectrum.logdet(shift)
 
     def operator(self) -> Any:
         """The approximation as a SciPy `LinearOperator`."""
@@ -122,8 +106,7 @@ class Factorization(NodeResult, Basis):
 
     def preconditioner(self, *, shift: float = 0.0) -> Any:
         """`solve` as a SciPy `LinearOperator`, for the `M=` of `scipy.sparse.linalg.cg`."""
-        gains = self._spectrum.inverted(shift)
-        return self._as_operator(lambda signal: self._filter(gains, shift and 1 / shift, signal))
+        return self._as_operator(partial(self.solve, shift=shift))
 
     def stages(self) -> pd.DataFrame:
         """For each stage, its `rotations`, the indices `retired`, and its `squared_error`."""
@@ -161,13 +144,10 @@ class Factorization(NodeResult, Basis):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the error against the size of the core, stage by stage."""
-        from distgw.plot.canvas import axes
-
-        stages, ax = self.stages(), axes(ax)
-        share = stages["squared_error"].cumsum() / (self.squared_error or 1)
-        ax.semilogx(self.n_nodes - stages["retired"].cumsum(), self.error * np.sqrt(share), ".-")
-        ax.set(xlabel="core size", ylabel="relative Frobenius error")
-        return ax
+        stages = self.stages()
+        share = np.cumsum([0, *stages["squared_error"]]) / (self.squared_error or 1)
+        core_sizes = self.n_nodes - np.cumsum([0, *stages["retired"]])
+        return error_curve(core_sizes, self.error * np.sqrt(share), ax)
 
     def _array(self, name: str) -> Array:
         return self.derived(name, lambda: self.store.read("factors", 0, name))
@@ -197,30 +177,11 @@ class Factorization(NodeResult, Basis):
 
     @property
     def _spectrum(self) -> Spectrum:
-        return self.derived("spectrum", lambda: Spectrum.of(self.core, self.frequencies))
+        def load() -> Spectrum:
+            null_space = read_null_space(self.store) if self.n_parts("null") else None
+            return Spectrum.of(self._transform, self.core, self.frequencies, null_space)
 
-    @property
-    def _null_space(self) -> NullSpace | None:
-        if not self.n_parts("null"):
-            return None
-        return self.derived("null", lambda: NullSpace.read(self.store))
-
-    def _in_wavelets(self, change: Callable[[Array], Array], signal: Any) -> Array:
-        values = aligned(self, signal)
-        changed = change(self.analyze(values.reshape(len(self), -1)))
-        return self.synthesize(frozen(changed)).reshape(values.shape)
-
-    def _filter(self, gains: Array, null_gain: float, signal: Any) -> Array:
-        if not np.isfinite(gains).all() or not np.isfinite(null_gain):
-            raise InputError("The function is not finite at every eigenvalue, zero included.")
-        values, null_space = aligned(self, signal), self._null_space
-        if null_space is None:
-            return self._in_wavelets(lambda each: self._spectrum.scaled(each, gains), values)
-        null_part = null_space.project(values)
-        rest = self._in_wavelets(
-            lambda each: self._spectrum.scaled(each, gains), values - null_part
-        )
-        return np.asarray(rest - null_space.project(rest) + null_gain * null_part)
+        return self.derived("spectrum", load)
 
     def _as_operator(self, apply: Callable[[Array], Array]) -> Any:
         from scipy.sparse.linalg import LinearOperator

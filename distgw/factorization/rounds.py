@@ -4,197 +4,51 @@ Blocks propose rotations; one task chooses among them and reblocks, seeing indic
 and blocks apply all the chosen rotations to their rows. A small matrix finishes in one task.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
-
-from distgw.core.arrays import Array, Ragged
-from distgw.core.errors import InputError
+from distgw.factorization import tasks
 from distgw.factorization.blocks import (
-    LEAST_ENTRIES,
-    Block,
     Piece,
     blocks_of,
-    choose_leavers,
-    count_blocks,
+    blocks_wanted,
     dealt_blocks,
 )
-from distgw.factorization.factors import stored_factors
-from distgw.factorization.rotations import Rotations, concatenated
-from distgw.factorization.rows import stacked
 from distgw.factorization.sources import Source
-from distgw.factorization.stage import Settings, State, choose, propose, survivors
-from distgw.factorization.update import Step, make_step, rotate
-from distgw.factorization.whole import factorize
-from distgw.graph.cutting import cut_into
+from distgw.factorization.stage import Settings, State
 from distgw.graph.partition import Partition
-from distgw.runtime.job import Job, held
-from distgw.storage.store import Facts, Part, Store
-
-ONE_TASK_ENTRIES = 4 * LEAST_ENTRIES
-CROWDED = 1.25
-"""A block with this many times the mean number of entries takes in no rows."""
-
-
-class Stage(NamedTuple):
-    """All that a stage's tasks need to know, none of it as large as the matrix."""
-
-    state: State
-    settings: Settings
-    blocks: Sequence[Block]
-
-    def round(self, name: str, ahead: int = 0) -> str:
-        return f"{name}-{self.state.stage + ahead}"
-
-    def nodes(self, store: Store) -> Array:
-        """The original index that each of this stage's indices stands for."""
-        return store.read(self.round("stage", -1) if self.state.stage else "rows-0", 0, "nodes")
-
-    def rotations(self, store: Store, round_name: str, part: int = 0) -> Rotations:
-        return Rotations(*(store.read(round_name, part, name) for name in Rotations._fields))
+from distgw.runtime.job import Job
+from distgw.storage.store import Facts
 
 
 def run_stages(job: Job, source: Source, partition: Partition | None, settings: Settings) -> Facts:
     """Factorize into the round "factors", and return its facts."""
-    first = job.once("rows-0", _split, source, partition, settings.random_seed)
-    state = State.first(
-        sum(first["rows"]), sum(first["entries"]), first["energy"], first["norm"], settings
-    )
+    first = job.once("rows-0", tasks.split, source, partition, settings.random_seed)
+    n_nodes, entries = sum(first["rows"]), first["entries"]
+    state = State.first(n_nodes, sum(entries), first["energy"], first["norm"], settings)
     pieces = [[Piece("rows-0", 0, f"block{i}", range(n))] for i, n in enumerate(first["rows"])]
-    stage, entries = Stage(state, settings, blocks_of(pieces)), first["entries"]
-    squared_errors = []
+    stage, squared_errors = tasks.Stage(state, settings, blocks_of(pieces)), []
     while len(stage.blocks) > 1 and stage.state.n_indices > settings.core_size:
         parts = range(len(stage.blocks))
-        job.run(stage.round("proposals"), _propose, parts, job.store, stage)
+        job.run(stage.round("proposals"), tasks.propose_in_block, parts, job.store, stage)
         homes = _homes(len(stage.blocks), sum(entries))
-        chosen = job.once(stage.round("stage"), _choose, job.store, stage, homes)
+        chosen = job.once(stage.round("stage"), tasks.choose_and_reblock, job.store, stage, homes)
         job.release(stage.round("proposals"))
         if chosen["n_indices"] == stage.state.n_indices:  # The error budget is spent.
             break
-        rotated = job.run(stage.round("rows", 1), _rotate, parts, job.store, stage, homes)
+        rotated = job.run(stage.round("rows", 1), tasks.rotate_rows, parts, job.store, stage, homes)
         job.release(stage.round("rows"))
         entries = [facts["entries"] for facts in rotated]
         energy = sum(facts["energy"] for facts in rotated)
         state, dropped = stage.state.after(
             chosen["n_indices"], sum(entries), energy, chosen["total_gain"]
         )
-        stage = Stage(
-            state, settings, dealt_blocks(stage.round("rows", 1), chosen["counts"], homes)
-        )
+        blocks = dealt_blocks(stage.round("rows", 1), chosen["counts"], homes)
+        stage = tasks.Stage(state, settings, blocks)
         squared_errors.append(dropped)
-    found = job.once("factors", _finish, job.store, stage, squared_errors)
+    found = job.once("factors", tasks.finish, job.store, stage, squared_errors)
     job.release(stage.round("rows"), *(name for name in job.rounds if name.startswith("stage-")))
-    return found | {"norm": first["norm"], "n_nodes": sum(first["rows"])}
+    return found | {"norm": first["norm"], "n_nodes": n_nodes}
 
 
 def _homes(n_blocks: int, n_entries: int) -> list[int]:
     """The next block of each block's rows. Blocks merge as the matrix shrinks."""
-    wanted = count_blocks(n_entries) if n_entries > ONE_TASK_ENTRIES else 1
+    wanted = blocks_wanted(n_entries)
     return [block // max(n_blocks // wanted, 1) for block in range(n_blocks)]
-
-
-def _split(
-    source: Source, partition: Partition | None, random_seed: int
-) -> Iterator[tuple[str, Any]]:
-    """The only task that holds the whole matrix: it cuts the first blocks, and writes them out."""
-    matrix = source.load()
-    size = np.diff(matrix.pattern.offsets) + 1
-    if partition is None:
-        n_blocks = count_blocks(int(size.sum())) if size.sum() > ONE_TASK_ENTRIES else 1
-        ties = matrix.pattern._replace(weights=abs(matrix.pattern.weights)).frozen()
-        membership = cut_into(ties, size, n_blocks, random_seed)
-    elif len(membership := partition.membership) != len(size):
-        raise InputError(
-            f"The partition has {len(membership):,} nodes and the matrix {len(size):,} rows."
-        )
-    members = Ragged.grouping(membership, np.arange(len(size)), membership.max() + 1)
-    new_index = np.empty(len(size), np.int32)
-    new_index[members.values] = np.arange(len(size))
-    entries, energy = [], 0.0
-    for block in range(members.n_rows):
-        rows = matrix.rows(members.row(block), new_index)
-        yield from rows.items(f"block{block}")
-        entries.append(len(rows.values))
-        energy += rows.energy()
-    yield "nodes", members.values
-    yield from {
-        "rows": np.diff(members.offsets).tolist(),
-        "entries": entries,
-        "energy": energy,
-    }.items()
-    yield "norm", np.sqrt(energy + matrix.diagonal @ matrix.diagonal)
-
-
-def _propose(store: Store, stage: Stage, own: int) -> Part:
-    block = stage.blocks[own]
-    rows, start = block.load(store), block.indices.start
-    nodes = stage.nodes(store)[start : block.indices.stop]
-    rotations, rank, strongest = propose(rows, start, nodes, stage.state, stage.settings)
-    # Rows move one way in each stage, or two that are drawn to each other would swap.
-    others = np.arange(len(stage.blocks))
-    is_open = others > own if stage.state.stage % 2 else others < own
-    starts = np.array([each.indices.start for each in stage.blocks])
-    leavers, goals = choose_leavers(rows, strongest, own, starts, is_open)
-    moves = np.stack([leavers + start, goals])
-    return rotations._asdict() | {"rank": rank, "moves": moves, "entries": len(rows.values)}
-
-
-def _choose(store: Store, stage: Stage, homes: list[int]) -> Part:
-    name, parts = stage.round("proposals"), range(len(stage.blocks))
-    proposed = concatenated([stage.rotations(store, name, part) for part in parts])
-    rank = np.concatenate([store.read(name, part, "rank") for part in parts])
-    chosen = choose(proposed, rank, stage.state, stage.settings)
-
-    entries = np.array([facts["entries"] for facts in store.facts(name, len(parts)) if facts])
-    leavers, goals = np.hstack([store.read(name, part, "moves") for part in parts])
-    welcome = entries[goals] < CROWDED * entries.mean()
-    old_block = np.repeat(parts, [len(block.indices) for block in stage.blocks])
-    new_block = np.array(homes)[old_block]
-    new_block[leavers[welcome]] = np.array(homes)[goals[welcome]]
-    kept = survivors(chosen, stage.state.n_indices)
-    kept = kept[np.argsort(new_block[kept], kind="stable")]
-    n_new = homes[-1] + 1
-    counts = np.bincount(old_block[kept] * n_new + new_block[kept], minlength=len(parts) * n_new)
-    nodes = stage.nodes(store)
-    return chosen._asdict() | {
-        "original_members": chosen.renamed(nodes).members,
-        "kept": kept.astype(np.int32),
-        "nodes": nodes[kept],
-        "new_block": new_block[kept].astype(np.int32),
-        "n_indices": len(kept),
-        "counts": counts.reshape(len(parts), n_new).tolist(),
-        "total_gain": chosen.gain.sum(),
-    }
-
-
-def _rotate(store: Store, stage: Stage, homes: list[int], own: int) -> Iterator[tuple[str, Any]]:
-    def load_step() -> tuple[Step, Array, Array]:
-        kept, new_block = (
-            store.read(stage.round("stage"), 0, name) for name in ("kept", "new_block")
-        )
-        rotations = stage.rotations(store, stage.round("stage"))
-        return make_step(rotations, kept, stage.state.n_indices), kept, new_block
-
-    step, kept, new_block = held(store, stage.round("rows"), "step", load_step)
-    block = stage.blocks[own]
-    rows, ours = block.load(store), (kept >= block.indices.start) & (kept < block.indices.stop)
-    n_entries, energy = 0, 0.0
-    for prefix, wanted in (("home", new_block == homes[own]), ("away", new_block != homes[own])):
-        rotated = rotate(rows, block.indices.start, step, np.flatnonzero(ours & wanted))
-        yield from rotated.items(prefix)
-        n_entries, energy = n_entries + len(rotated.values), energy + rotated.energy()
-    yield from {"entries": n_entries, "energy": energy}.items()
-
-
-def _finish(store: Store, stage: Stage, squared_errors: list[float]) -> Part:
-    rows = stacked([block.load(store) for block in stage.blocks])
-    rest = factorize(rows, stage.settings, stage.state, stage.nodes(store))
-    earlier = [
-        stage.rotations(store, name)._replace(members=store.read(name, 0, "original_members"))
-        for name in (f"stage-{number}" for number in range(stage.state.stage))
-    ]
-    whole = rest._replace(
-        stages=earlier + rest.stages, squared_errors=squared_errors + rest.squared_errors
-    )
-    return stored_factors(whole, stage.settings.k)

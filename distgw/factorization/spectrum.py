@@ -1,11 +1,13 @@
-"""What functions of a factorization need: its eigenvalues, and a Laplacian's null space."""
+"""Functions of a factorization, from its eigenvalues and a Laplacian's exact null space."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from distgw.core.arrays import Array
-from distgw.core.errors import LimitError
+from distgw.core.errors import InputError, LimitError
+from distgw.factorization.factors import Transform
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
 from distgw.storage.store import Part, Store
@@ -14,13 +16,16 @@ LARGEST_DENSE_CORE = 15_000
 
 
 class Spectrum(NamedTuple):
-    """The eigenvalues of a core-diagonal matrix, the core's first, and the core's eigenvectors."""
-
+    transform: Transform
     values: Array
+    """The eigenvalues, the core's first."""
     vectors: Array
+    """The core's eigenvectors."""
+    null_space: Any
+    """For a graph, a sparse matrix with a unit row for each component. Otherwise None."""
 
     @classmethod
-    def of(cls, core: Any, diagonal: Array) -> "Spectrum":
+    def of(cls, transform: Transform, core: Any, diagonal: Array, null_space: Any) -> "Spectrum":
         if core.shape[0] > LARGEST_DENSE_CORE:
             raise LimitError(
                 f"The core has {core.shape[0]:,} rows, and solves and functions take at most "
@@ -28,38 +33,50 @@ class Spectrum(NamedTuple):
             )
         values, vectors = np.linalg.eigh(core.toarray())
         values = np.concatenate([values, diagonal[len(values) :]])
-        return cls(np.where(abs(values) > 1e-13 * abs(values).max(), values, 0), vectors)
+        values[abs(values) <= 1e-13 * abs(values).max()] = 0
+        return cls(transform, values, vectors, null_space)
 
-    def inverted(self, shift: float) -> Array:
-        """One over each shifted eigenvalue, and zero for those that are zero."""
-        shifted = self.values + shift
-        return np.asarray(np.divide(1, shifted, out=np.zeros_like(shifted), where=shifted != 0))
+    def apply(self, function: Callable[[Array], Array], signal: Array) -> Array:
+        if self.null_space is None:
+            return self._filtered(signal, _gains(function, self.values))
+        null_part = self._null_part(signal)
+        rest = self._filtered(signal - null_part, _gains(function, self.values))
+        return np.asarray(rest - self._null_part(rest) + _gains(function, np.zeros(1)) * null_part)
 
-    def scaled(self, coefficients: Array, gains: Array) -> Array:
-        """The coefficients, with their share in each eigenvector multiplied by its gain."""
-        core = slice(len(self.vectors))
-        result = coefficients * gains[:, None]
-        result[core] = self.vectors @ (gains[core, None] * (self.vectors.T @ coefficients[core]))
-        return np.asarray(result)
+    def logdet(self, shift: float) -> float:
+        n_null = 0 if self.null_space is None or shift else self.null_space.shape[0]
+        with np.errstate(divide="ignore"):
+            return float(np.log(np.sort(np.abs(self.values + shift))[n_null:]).sum())
+
+    def _null_part(self, signal: Array) -> Array:
+        return np.asarray(self.null_space.T @ (self.null_space @ signal))
+
+    def _filtered(self, signal: Array, gains: Array) -> Array:
+        """The signal, with its share in each eigenvector multiplied by that one's gain."""
+        coefficients = self.transform.analyze(signal.reshape(len(signal), -1))
+        core, scaled = slice(len(self.vectors)), coefficients * gains[:, None]
+        scaled[core] = self.vectors @ (gains[core, None] * (self.vectors.T @ coefficients[core]))
+        return self.transform.synthesize(scaled).reshape(signal.shape)
 
 
-class NullSpace(NamedTuple):
-    basis: Any
-    """A sparse matrix with a unit row for each component."""
+def inverted(values: Array, shift: float) -> Array:
+    """One over each shifted value, and zero for those that are zero."""
+    shifted = values + shift
+    return np.asarray(np.divide(1, shifted, out=np.zeros_like(shifted), where=shifted != 0))
 
-    @classmethod
-    def read(cls, store: Store) -> "NullSpace":
-        import scipy.sparse
 
-        component, entry = (store.read("null", 0, name) for name in ("component", "entry"))
-        return cls(scipy.sparse.coo_array((entry, (component, np.arange(len(entry))))).tocsr())
+def _gains(function: Callable[[Array], Array], values: Array) -> Array:
+    gains = function(values.copy())  # The user's function may work in place.
+    if not np.isfinite(gains).all():
+        raise InputError("The function is not finite at every eigenvalue, zero included.")
+    return gains
 
-    @property
-    def n_components(self) -> int:
-        return int(self.basis.shape[0])
 
-    def project(self, signal: Array) -> Array:
-        return np.asarray(self.basis.T @ (self.basis @ signal))
+def read_null_space(store: Store) -> Any:
+    import scipy.sparse
+
+    component, entry = (store.read("null", 0, name) for name in ("component", "entry"))
+    return scipy.sparse.coo_array((entry, (component, np.arange(len(entry))))).tocsr()
 
 
 def null_space_part(graph: Graph, laplacian: str) -> Part:

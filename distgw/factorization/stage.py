@@ -64,10 +64,8 @@ class State(NamedTuple):
     ) -> tuple["State", float]:
         """The next state, and the squared error of this stage: the energy that is now missing."""
         dropped = max(self.energy - gain - energy, 0.0)
-        allowance = self.allowance - dropped
-        return State(
-            self.stage + 1, n_indices, n_entries, energy, allowance, self.most_entries
-        ), dropped
+        left = self.allowance - dropped
+        return State(self.stage + 1, n_indices, n_entries, energy, left, self.most_entries), dropped
 
     def n_survivors(self, settings: Settings) -> int:
         """How many rows a rotation may keep.
@@ -103,15 +101,14 @@ def propose(rows: Rows, start: int, nodes: Array, state: State, settings: Settin
     pairs = weigh_pairs(rows, start, strongest, find_alike(strongest, state.n_indices), dense)
     rank, likeness = _rank(rows, nodes, strongest, pairs, settings)
     if settings.rule != LEAST_VARIANCE:
-        rank *= 1 + JITTER * generator(settings.random_seed, "mmf", state.stage, start).random(
-            len(rank)
-        )
+        random = generator(settings.random_seed, "mmf", state.stage, start)
+        rank *= 1 + JITTER * random.random(len(rank))
     # After the pairs, each row stands paired with itself: it may retire without a rotation.
     first, second = (np.append(ends, np.arange(n_rows, dtype=np.int32)) for ends in pairs[:2])
     size = state.n_survivors(settings) + settings.n_drop
     # One block of several offers more than its share, in case it has the better ones.
     quota = _quota(n_rows, size, settings) * (2 if n_rows == state.n_indices else 3) // 2
-    chosen = match(first, second, np.argsort(rank), np.zeros(n_rows, np.bool_), quota)
+    chosen = match(first, second, np.argsort(rank), n_rows, quota)
 
     members = np.full((len(chosen), size), -1, np.int32)
     members[:, 0] = first[chosen]
@@ -127,9 +124,8 @@ def propose(rows: Rows, start: int, nodes: Array, state: State, settings: Settin
 def choose(rotations: Rotations, rank: Array, state: State, settings: Settings) -> Rotations:
     """The best of all blocks' rotations, as far as the core size and the error budget allow."""
     size = state.n_survivors(settings) + settings.n_drop
-    best = rotations.take(
-        np.argsort(rank, kind="stable")[: _quota(state.n_indices, size, settings)]
-    )
+    quota = _quota(state.n_indices, size, settings)
+    best = rotations.take(np.argsort(rank, kind="stable")[:quota])
     room = state.n_indices - settings.core_size - (np.cumsum(best.n_retired) - best.n_retired)
     # A retired row takes its column with it, so it costs at most twice its energy.
     allowed = (room > 0) & (2 * np.cumsum(best.loss) <= state.allowance)

@@ -35,15 +35,10 @@ def make_step(rotations: Rotations, kept: Array, n_old: int) -> Step:
     """The step in which the old index `kept[i]` becomes the new index i."""
     new_index = np.full(n_old, -1, np.int32)
     new_index[kept] = np.arange(len(kept))
-    n_new, width = (
-        len(kept),
-        ((rotations.members >= 0).sum(axis=1) - rotations.n_retired).max(initial=1),
-    )
-    targets, shares = (
-        np.full((len(new_index), width), -1, np.int32),
-        np.zeros((len(new_index), width)),
-    )
-    sources = np.full((n_new, rotations.members.shape[1]), -1, np.int32)
+    n_members = (rotations.members >= 0).sum(axis=1)
+    shape = n_old, (n_members - rotations.n_retired).max(initial=1)
+    targets, shares = np.full(shape, -1, np.int32), np.zeros(shape)
+    sources = np.full((len(kept), rotations.members.shape[1]), -1, np.int32)
     step = Step(targets, shares, sources)
     _fill_step(rotations.members, rotations.matrices, rotations.n_retired, new_index, step)
     return Step(*map(frozen, step))
@@ -53,13 +48,11 @@ def rotate(rows: Rows, start: int, step: Step, wanted: Array) -> Rows:
     """The next stage's rows `wanted`, from `rows`, whose row 0 has the index `start`."""
     sources = step.sources[wanted]
     lengths = np.append(np.diff(rows.offsets), 0)[np.where(sources >= 0, sources - start, -1)]
-    room = np.minimum(
-        lengths.sum(axis=1) * step.targets.shape[1] + sources.shape[1], len(step.sources)
-    )
+    n_new = len(step.sources)
+    room = np.minimum(lengths.sum(axis=1) * step.targets.shape[1] + sources.shape[1], n_new)
     # NumPy's untouched pages cost nothing, so room for the worst case is cheap.
     columns, values = np.empty(room.sum() + 1, np.int32), np.empty(room.sum() + 1)
     result = Rows(offsets_of(room), columns, values, np.zeros(len(wanted)))
-    n_new = len(step.sources)
     row = _Row(np.zeros(n_new), np.zeros(n_new, np.uint8), np.empty(n_new + 1, np.uint32))
     _rotate(rows, start, step, frozen(wanted), row, result)
     count = result.offsets[-1]
