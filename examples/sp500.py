@@ -10,7 +10,6 @@ import random
 import sys
 from pathlib import Path
 
-import igraph
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -32,7 +31,7 @@ def beyond_market(prices):
 def groupings(graph, sectors):
     """Each company's group, three ways."""
     random.seed(0)  # igraph draws from here.
-    peer = igraph.Graph.Weighted_Adjacency(graph.to_scipy().toarray(), "undirected")
+    peer = graph.to_igraph()
     leiden = peer.community_leiden("modularity", weights="weight", n_iterations=-1).membership
     found = {"distgw": dg.communities(graph).membership, "Leiden": leiden}
     return pd.DataFrame(found, graph.index).assign(sectors=sectors)
@@ -94,6 +93,8 @@ def unusual_companies(prices, sectors, rng):
     return pd.DataFrame(rows), pd.DataFrame(curves).reset_index(drop=True)
 
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 folder, rng = Path(sys.argv[1]), np.random.default_rng(0)
 sectors = pd.read_csv(folder / "constituents-2018.csv", index_col="Symbol")["Sector"]
 quotes = pd.read_csv(folder / "prices.csv.xz", parse_dates=["date"])

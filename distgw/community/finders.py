@@ -11,9 +11,8 @@ import numpy as np
 from distgw.community.multiscale import METHODS, communities
 from distgw.community.scores import membership_of
 from distgw.core import checks
-from distgw.core.arrays import Array, Ragged
+from distgw.core.arrays import Array
 from distgw.core.errors import InputError
-from distgw.graph.csr import upper_half
 from distgw.graph.graph import Graph
 from distgw.runtime.runner import Threads
 
@@ -42,21 +41,13 @@ def find(method: Method, graph: Graph, random_seed: int) -> Array:
     return communities(graph, **options, random_seed=random_seed, client=Threads()).membership
 
 
-def edge_list(graph: Graph) -> tuple[Array, Array | None]:
-    """Each edge once, as a row of two positions, and the weights if there are any."""
-    edges = upper_half(graph.csr, 0)
-    ends = np.column_stack([Ragged(edges.offsets, edges.neighbors).owners(), edges.neighbors])
-    return ends, edges.weights if graph.weighted else None
-
-
-def _igraph(run: Callable[[Any, Array | None], Any]) -> Callable[[Graph, int], Any]:
+def _igraph(run: Callable[[Any, str | None], Any]) -> Callable[[Graph, int], Any]:
     def baseline(graph: Graph, random_seed: int) -> Any:
         import igraph
 
-        ends, weights = edge_list(graph)
         igraph.set_random_number_generator(random.Random(random_seed))
         try:
-            return run(igraph.Graph(graph.n_nodes, ends), weights).membership
+            return run(graph.to_igraph(), "weight" if graph.weighted else None).membership
         finally:
             igraph.set_random_number_generator(random)
 
@@ -68,17 +59,16 @@ def _nested_sbm(graph: Graph, random_seed: int) -> Any:
     import graph_tool
     from graph_tool.all import minimize_nested_blockmodel_dl  # Its own module imports in a circle.
 
-    ends, weights = edge_list(graph)
-    peer = graph_tool.Graph(graph.n_nodes, directed=False)
-    peer.add_edge_list(ends)
-    options = {}
-    if weights is not None:
-        options = {"recs": [peer.new_ep("double", vals=weights)], "rec_types": ["real-exponential"]}
+    peer, options = graph.to_graph_tool(), {}
+    if graph.weighted:
+        options = {"recs": [peer.ep.weight], "rec_types": ["real-exponential"]}
     graph_tool.seed_rng(random_seed + 1)  # To graph-tool, 0 means no seed.
     with graph_tool.openmp_context(nthreads=1):
         state = minimize_nested_blockmodel_dl(peer, state_args=options)
     return list(state.get_levels()[0].get_blocks())
 
+
+edge_list = Graph.edges
 
 BASELINES = {
     "leiden": _igraph(lambda peer, weights: peer.community_leiden("modularity", weights)),

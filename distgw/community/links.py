@@ -9,7 +9,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from distgw.community.finders import Method, edge_list, find
+from distgw.community.finders import Method, find
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.random import generator
@@ -30,7 +30,7 @@ def link_scores(
     the observed edges from all other pairs. Equal seeds hide the same edges from every method.
     """
     random, n_nodes = generator(random_seed, "links"), graph.n_nodes
-    ends, weights = edge_list(graph)
+    ends, weights = graph.edges()
     n_seen = min(max(round(observed * len(ends)), 1), len(ends) - 1)
     seen = random.permutation(len(ends)) < n_seen
     part = _with_edges(graph, ends[seen].ravel(), None if weights is None else weights[seen])

@@ -99,10 +99,8 @@ def membership_of(graph: Graph, found: Any) -> Array:
             f"This score needs a partition, and {name_some(graph.nodes[repeated].tolist())} are in "
             "several communities. Give each node one."
         )
-    membership = sets.membership
-    return pd.factorize(np.where(membership < 0, ~np.arange(graph.n_nodes), membership))[0].astype(
-        np.int32
-    )
+    membership, own = sets.membership, -1 - np.arange(graph.n_nodes)
+    return pd.factorize(np.where(membership < 0, own, membership))[0].astype(np.int32)
 
 
 def _incidence(sets: Ragged, n_nodes: int) -> Any:

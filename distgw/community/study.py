@@ -76,17 +76,15 @@ def study(
     # Each trial is a job of its own, which claims the memory of its tasks.
     footprint = Footprint(shared=max(graph.nbytes for graph in graphs))
     results = run_job(Study, plan, steps, footprint, None, False, client).summary["trials"]
+    names = itertools.product(datasets, named, seeds)
     rows = [
         (dataset, method, score, value)
-        for (dataset, method, _), figures in zip(
-            itertools.product(datasets, named, seeds), results, strict=True
-        )
+        for (dataset, method, _), figures in zip(names, results, strict=True)
         for score, value in figures
     ]
-    table = pd.DataFrame(rows, columns=["dataset", "method", "score", "value"])
-    values = (
-        table["value"].astype(float).groupby([table[key] for key in table.columns[:3]], sort=False)
-    )
+    keys = ["dataset", "method", "score"]
+    table = pd.DataFrame(rows, columns=[*keys, "value"]).astype({"value": float})
+    values = table.groupby(keys, sort=False)["value"]
     return values.agg(mean="mean", stderr="sem", n_trials="count").reset_index()
 
 
@@ -105,9 +103,8 @@ def link_prediction(
     underfits scores low on `link_description`, which ranks the observed ones.
     """
     options: Facts = {"n_trials": n_trials, "random_seed": random_seed, "client": client}
-    return study({"the graph": graph}, methods, observed=observed, **options).drop(
-        columns="dataset"
-    )
+    table = study({"the graph": graph}, methods, observed=observed, **options)
+    return table.drop(columns="dataset")
 
 
 def _dataset(source: Any, client: Client) -> tuple[Graph, Ragged | None]:
@@ -117,6 +114,7 @@ def _dataset(source: Any, client: Client) -> tuple[Graph, Ragged | None]:
 
 
 def _trial_part(observed: float | None, truths: Sequence[Ragged | None], *rest: Any) -> Part:
+    """Each graph is an argument of its own, since only those reach a cluster just once."""
     *graphs, (dataset, method, random_seed) = rest
     graph, truth = graphs[dataset], truths[dataset]
     if observed is None:

@@ -42,10 +42,11 @@ def expansion(
         options: Passed on to `expand`.
     """
     graph = as_graph(graph, client=client)
-    if truth is None and graph.truth is None:
-        raise InputError("This graph carries no true communities. Give them as truth.")
     communities = graph.truth if truth is None else as_communities(graph, truth)
-    assert communities is not None
+    if communities is None:
+        raise InputError("This graph carries no true communities. Give them with truth=.")
+    if not methods:
+        raise InputError("Give at least one method, such as methods=['auto'].")
     wanted, seed_sets = draw_trials(communities, n_trials, n_seeds, min_size, random_seed)
     rows = []
     for method in [methods] if isinstance(methods, str) else methods:

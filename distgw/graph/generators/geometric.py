@@ -1,25 +1,20 @@
 """Graphs whose nodes are points: the torus, nearest neighbours, and all pairs within a radius."""
 
 import math
-import os
 from numbers import Number
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from distgw.core import checks
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError, name_some
 from distgw.core.random import generator
 from distgw.core.urls import Location
 from distgw.graph import assemble
-from distgw.graph.blocks import EdgeBlock, integer_block, labelled_block
+from distgw.graph.blocks import EdgeBlock, integer_block
 from distgw.graph.convert import graph_from_block
+from distgw.graph.generators.points import labelled_points
 from distgw.graph.graph import Graph
-from distgw.graph.io.cells import one_file, read_cells
-from distgw.graph.numbering import all_labels
-from distgw.graph.signals import aligned
 from distgw.runtime.choose import Client
 from distgw.runtime.memory import Footprint, process_limit
 
@@ -65,7 +60,7 @@ def knn(
     """
     from scipy.spatial import KDTree
 
-    nodes, points = _labelled_points(points, dimension, random_seed)
+    nodes, points = _points(points, dimension, random_seed)
     k = checks.whole("k", k, 1, len(points) - 1)
     _check_room(len(points) * k)
     # Points at one place are each other's nearest, and a k-d tree would compare them all in pairs.
@@ -92,7 +87,7 @@ def epsilon(
     """
     from scipy.spatial import KDTree
 
-    nodes, points = _labelled_points(points, dimension, random_seed)
+    nodes, points = _points(points, dimension, random_seed)
     tree = KDTree(points)
     sample = generator(0, "sample").permutation(points)[:2000]
     if radius is None:
@@ -103,44 +98,14 @@ def epsilon(
     return _located(nodes, points, pairs, out, overwrite, client)
 
 
-def _labelled_points(points: Any, dimension: int, random_seed: int) -> tuple[Array, Array]:
-    """The sorted labels, and the point of each."""
-    if isinstance(points, Number):
-        count = checks.whole("The number of points", points, 2, assemble.MOST_NODES)
-        shape = (count, checks.whole("dimension", dimension))
-        _check_room(count * dimension / 8)
-        return np.arange(count), generator(checks.seed(random_seed), "points").random(shape)
-    if isinstance(points, str | os.PathLike):
-        lone = _nodes_of_file(points)
-    elif np.ndim(points) in (1, 2) and len(points) >= 2:
-        points = pd.DataFrame(points)
-        lone = _without_edges(points.index.to_numpy())
-    else:
-        raise InputError("Give two points or more, one in each row, or the number to draw.")
-    located = aligned(lone, points, "table of points").reshape(lone.n_nodes, -1)
-    if (unplaced := ~np.isfinite(located).all(axis=1)).any():
-        raise InputError(
-            f"The points {name_some(lone.nodes[unplaced].tolist())} lack finite coordinates. "
-            "Fill them in, or drop those rows."
-        )
-    return lone.nodes, located.copy()
-
-
-def _without_edges(labels: Array) -> Graph:
-    return graph_from_block(labelled_block(np.repeat(labels, 2)), None, None, False, None)
-
-
-def _nodes_of_file(file: Location) -> Graph:
-    """The labels in a table's first column, as a graph without edges."""
-    any_text = _without_edges(np.array(["?"], object))  # No label is known yet.
-    texts = read_cells(any_text, one_file(file), only_labels=False).column(0).unique()
-    lone = _without_edges(all_labels([texts.to_numpy(zero_copy_only=False)], untyped=True))
-    if (pd.to_numeric(pd.Series(lone.nodes[:1000]), errors="coerce") % 1 > 0).mean() > 0.5:
-        raise InputError(
-            f"The first column of the points holds numbers such as {lone.nodes[0]}, and must hold "
-            "the nodes' labels. Put a label in front of each point."
-        )
-    return lone
+def _points(points: Any, dimension: int, random_seed: int) -> tuple[Array, Array]:
+    """The sorted labels and their points: the user's, or as many random ones as a number says."""
+    if not isinstance(points, Number):
+        return labelled_points(points)
+    count = checks.whole("The number of points", points, 2, assemble.MOST_NODES)
+    shape = (count, checks.whole("dimension", dimension))
+    _check_room(count * dimension / 8)
+    return np.arange(count), generator(checks.seed(random_seed), "points").random(shape)
 
 
 def _check_room(n_edges: float) -> None:
