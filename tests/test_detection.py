@@ -245,6 +245,9 @@ def test_lazy_matrices_on_a_cluster(client, tmp_path):
             dg.detect(bases, lazy, out=tmp_path / name, client=client)
         pd.testing.assert_frame_equal(dg.open(tmp_path / name).to_frame(), expected)
     assert len(list((tmp_path / "scratch").glob("null-*"))) == 2  # First draws, and the rest.
+    persisted = client.persist(dask.array.from_zarr(stored))
+    with client.as_current():
+        pd.testing.assert_frame_equal(dg.detect(bases, persisted).to_frame(), expected)
     zarr.open(stored)[0, 0] = 9
     with pytest.raises(dg.DistgwError, match="overwrite"):
         dg.detect(bases, zarr.open(stored), out=tmp_path / "zarr")

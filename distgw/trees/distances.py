@@ -11,7 +11,6 @@ from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError
 from distgw.core.urls import Location
 from distgw.graph.convert import as_graph
-from distgw.graph.csr import upper_half
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.pairs import as_pairs
@@ -143,13 +142,11 @@ def _measure(
 
 
 def _keep_pairs(graph: Graph, pairs: tuple[Array, Array] | None) -> Part:
-    if pairs is None:
-        edges = upper_half(graph.csr, 0)
-        pairs = np.arange(graph.n_nodes, dtype=np.int32).repeat(np.diff(edges.offsets)), edges[1]
+    sources, targets = graph.edges()[0].T if pairs is None else pairs
     parts = components(graph.csr)
-    one, other = (parts.label[end] for end in pairs)
+    one, other = parts.label[sources], parts.label[targets]
     size = np.where(one == other, np.diff(parts.starts)[one], 0).astype(np.int32)
-    return {"source": frozen(pairs[0]), "target": frozen(pairs[1]), "component_size": size}
+    return {"source": frozen(sources), "target": frozen(targets), "component_size": size}
 
 
 def _combine(store: Store, metric: str, exact: bool, counts: list[int]) -> Part:

@@ -11,8 +11,8 @@ from distgw.core.lanes import LANES
 from distgw.core.random import stream
 from distgw.graph.graph import Graph
 from distgw.trees.conditioning import credit_edges, find_shares, interleave
+from distgw.trees.currents import credit_voltages, random_currents
 from distgw.trees.ordering import preorder_intervals
-from distgw.trees.sketching import credit_voltages, random_currents
 from distgw.trees.spanning import draw_trees, sampler_bytes
 
 

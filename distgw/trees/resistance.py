@@ -116,7 +116,5 @@ def _invert(graph: Graph) -> Part:
     """Exact resistances, from the inverse of the grounded Laplacian."""
     from distgw.graph.laplacian import exact_resistances
 
-    edges = upper_half(graph.csr, 0)
-    sources = np.repeat(np.arange(graph.n_nodes), np.diff(edges.offsets))
-    resistance = exact_resistances(graph, sources, edges.neighbors)
-    return waves.edge_part(edges, resistance, np.zeros_like(resistance))
+    resistance = exact_resistances(graph, *graph.edges()[0].T)
+    return waves.edge_part(upper_half(graph.csr, 0), resistance, np.zeros_like(resistance))

@@ -1,6 +1,7 @@
 """A user's signals as batches of columns, which tasks load for themselves where they can."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -47,7 +48,7 @@ class Columns(NamedTuple):
     def of(cls, nodes: NodeResult, signal: Any) -> "Columns":
         """From anything that `aligned` takes, or a Zarr or Dask array with a signal a column."""
         signal = as_table(nodes, signal)
-        is_lazy = hasattr(signal, "chunks") and not hasattr(signal, "dims") and signal.ndim == 2
+        is_lazy = _tasks_can_load(signal)
         if is_lazy and (signal.shape[0] != nodes.n_nodes or not signal.shape[1] > 0):
             raise InputError(
                 f"The signals need a row for each of the {nodes.n_nodes:,} nodes, and have the "
@@ -66,6 +67,13 @@ class Columns(NamedTuple):
     @property
     def names(self) -> list[Any]:
         return [name for batch in self.batches for name in batch.names]
+
+
+def _tasks_can_load(signal: Any) -> bool:
+    """A Zarr or Dask matrix, unless it is persisted: a task cannot reach other workers' chunks."""
+    if not hasattr(signal, "chunks") or hasattr(signal, "dims") or signal.ndim != 2:
+        return False
+    return not ("distributed" in sys.modules and sys.modules["distributed"].futures_of(signal))
 
 
 def as_table(nodes: NodeResult, signal: Any) -> Any:
