@@ -10,8 +10,9 @@ from distgw.core.arrays import Array
 from distgw.graph.quotient import Network, common_parts, owner_of
 from distgw.graph.traversal import components
 
-LARGE = 1 << 21
-"""With more arcs than this, the rungs are twice as far apart and get fewer sweeps."""
+LARGE, ARCS_A_NODE = 1 << 21, 4
+"""With more arcs than this, the rungs are twice as far apart and get fewer sweeps. A node costs a
+sweep as much as a few arcs do."""
 
 SWEEPS_TO_SETTLE = 24
 MODULARITY_TO_SPARE = 0.15
@@ -23,7 +24,7 @@ class Ladder:
 
     def __init__(self, network: Network, random: np.random.Generator) -> None:
         self.network, self.random = network, random
-        large = len(network.links.neighbors) > LARGE
+        large = len(network.links.neighbors) + ARCS_A_NODE * len(network.volume) > LARGE
         self.rungs_an_octave, self.n_sweeps, self.n_rivals = (1, 2, 1) if large else (2, 6, 3)
         self.top_octave = _top_octave(network)
         self.total = float(network.volume.sum()) or 1.0
