@@ -122,10 +122,10 @@ def test_an_unusual_header_above_text(tmp_path, top, body):
 
 
 @pytest.mark.parametrize("length", [3, 300])
-def test_a_first_row_that_may_be_a_header_or_an_edge(tmp_path, length):
+def test_a_first_row_that_may_be_a_header_or_an_edge(tmp_path, client, length):
     body = ring(lambda i: "X" + "x" * i + "y", length)
     with pytest.raises(dg.DistgwError, match=r"may be a header or an edge.*header=True"):
-        read(tmp_path, f"Bait,Prey / {body}", out=tmp_path / "store")
+        read(tmp_path, f"Bait,Prey / {body}", out=tmp_path / "store", client=client)
     with pytest.raises(dg.DistgwError):
         dg.open(tmp_path / "store")
     assert read(tmp_path, f"Bait,Prey / {body}", header=True).n_edges == length
@@ -203,6 +203,7 @@ def test_repeats_merge(tmp_path, merge, weight):
         ("from;to;weight / 1;2;1,250", "decimals or thousands"),
         ("Id,Label / a,Anna / b,Bert", "read_node_table"),
         (b"a b\nb \xe9\n", "line 2: .*encoding="),
+        (b"a b\n\xc2 \xa0\n", "line 2: .*encoding="),
         (b"PK\x03\x04\x14\x00\x06\x00", "not a text file"),
         ("target,weight / a,1", "1 column of nodes"),
         ("1 2 # note / 2 3 / 3 4", "line 1: there are more fields"),

@@ -117,6 +117,8 @@ def test_dates_whose_order_is_clear(dates):
         ('"a" "é" / "1" 1250 -2 / "2" 3 NA', {}),
         ("a;é / 1,250;-2 / 3;", {"decimal": "."}),
         ("a,é\n1250,-2\n3,\n".encode("cp1252"), {"encoding": "cp1252"}),
+        ("t,a,remarks,é / 1,1250,checked,-2 / 2,3,,", {}),
+        ("t,remarks,who,x / 1,ok,a,1250 / 1,ok,é,-2 / 2,,a,3", {}),
         ("t,who,x / 1, a ,1250 / 1,e\u0301,-2 / 2,a,3", {}),
         ("2020-01-01,a,1250 / 2020-01-01,é,-2 / 2020-01-02,a,3", {"time": 0, "header": False}),
     ],
@@ -135,6 +137,8 @@ def test_ways_to_save_series(tmp_path, text, options):
         ("t,a,b / ,mm,kg / 1,2,3 / 2,3,4", "Row 0 has no time"),
         ("t;a;b / 1;2,5;3 / 2;3,5;4 / 3;oops;5", "'a' holds 'oops', and"),
         ("a;b / 1,250;2 / 3;4", "decimal="),
+        ("t,a,b,c / 1,2,3,$5 / 2,3,4,$6", "'c' holds"),
+        ("Monat,a,b / Mai,2,3 / April,3,4", "time="),
         ("5,7 / 3,4 / 2,9", "header="),
     ],
 )

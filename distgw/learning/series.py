@@ -41,7 +41,7 @@ def as_series(
         source = read_series(one_file(source), name, header, encoding, decimal)
     table, times = split_times(_as_table(source), time)
     words = [i for i in range(table.shape[1]) if _holds_words(table.iloc[:, i])]
-    if name is not None or value is not None or (len(words) == 1 and not times.is_unique):
+    if name is not None or value is not None or (words and not times.is_unique):
         table = _widened(table, times, name, value, words)
     elif not times.is_unique:
         raise InputError(
@@ -49,6 +49,9 @@ def as_series(
             "give its columns with time=, name= and value=."
         )
     else:
+        # Where no times were found, a column of words may be those, and must be pointed out.
+        if is_file and not isinstance(times, pd.RangeIndex):
+            table = _without_remarks(table, words)
         table = table.set_axis(times).sort_index()
     values = np.stack([_numbers(column) for _, column in table.items()] or [np.empty(0)])
     names = _labels(table.columns)
@@ -64,6 +67,12 @@ def _as_table(source: Any) -> pd.DataFrame:
     return table.reset_index() if table.index.nlevels > 1 else table
 
 
+def _without_remarks(table: pd.DataFrame, words: list[int]) -> pd.DataFrame:
+    """A column with digits, such as $5, is kept: it may be meant as readings."""
+    remarks = [i for i in words if not table.iloc[:, i].astype(str).str.contains(r"\d").any()]
+    return table.iloc[:, np.delete(np.arange(table.shape[1]), remarks)]
+
+
 def _widened(
     table: pd.DataFrame,
     times: pd.Index,
@@ -71,7 +80,8 @@ def _widened(
     value: Column | None,
     words: list[int],
 ) -> pd.DataFrame:
-    names = words if name is None else [place_of(table, name)]
+    telling = [i for i in words if _names_series(table, times, i)] or words
+    names = telling if name is None else [place_of(table, name)]
     others = [i for i in range(table.shape[1]) if i not in {*names, *words}]
     values = others if value is None else [place_of(table, value)]
     if len(names) != 1 or len(values) != 1:
@@ -79,12 +89,21 @@ def _widened(
             f"Besides times, the table has the columns {name_some(table.columns.tolist())}. Say "
             "which names the series with name=, and which holds the readings with value=."
         )
-    keys = pd.MultiIndex.from_arrays([times, table.iloc[:, names[0]].to_numpy()])
+    keys = _keys(table, times, names[0])
     readings = pd.Series(_numbers(table.iloc[:, values[0]]), keys)
     if not keys.is_unique:
         when, which = keys[keys.duplicated()][0]
         raise InputError(f"The series {which!r} has several readings at {when}. Keep one.")
     return readings.unstack().sort_index()
+
+
+def _names_series(table: pd.DataFrame, times: pd.Index, column: int) -> bool:
+    """Whether a column of words recurs and, unlike remarks, tells apart the rows of each time."""
+    return not table.iloc[:, column].is_unique and _keys(table, times, column).is_unique
+
+
+def _keys(table: pd.DataFrame, times: pd.Index, column: int) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays([times, table.iloc[:, column].to_numpy()])
 
 
 def _texts(column: pd.Series) -> pa.Array:

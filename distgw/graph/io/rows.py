@@ -122,9 +122,10 @@ class Rows:
             len(chosen), pa.py_buffer(offsets), pa.py_buffer(data)
         )
         try:
-            data.tobytes().decode()
-        except UnicodeDecodeError as error:
-            field = chosen[np.searchsorted(offsets, error.start, "right") - 1]
+            texts.validate(full=True)
+        except pa.ArrowInvalid:
+            cells = texts.cast(pa.large_binary()).to_pylist()
+            field = chosen[[cell.decode(errors="ignore").encode() != cell for cell in cells]][0]
             raise LineError(
                 self.lines[np.searchsorted(self.firsts, field, "right") - 1],
                 "this is not UTF-8 text. Save it so, or name its encoding: encoding='cp1252'.",
