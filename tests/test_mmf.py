@@ -286,3 +286,21 @@ def test_a_function_that_works_in_place_leaves_the_eigenvalues_alone():
     before = f.logdet()
     f.apply(lambda values: np.negative(values - 1, out=values), np.ones(4))
     assert f.logdet() == before
+
+
+def test_a_shift_that_cancels_an_eigenvalue_gives_the_least_squares_solution():
+    matrix, signal = np.eye(5) + 1, np.arange(5.0)
+    expected = np.linalg.pinv(matrix - np.eye(5)) @ signal
+    np.testing.assert_allclose(dg.mmf(matrix, core_size=2).solve(signal, shift=-1), expected)
+
+
+def test_a_function_may_be_constant_and_must_be_real():
+    f, signal = dg.mmf(dg.generate.torus(4), core_size=2), np.arange(16.0)
+    np.testing.assert_allclose(f.apply(lambda _: 2, signal), 2 * signal, atol=1e-12)
+    with pytest.raises(dg.DistgwError, match="real"):
+        f.apply(lambda values: np.exp(1j * values), signal)
+
+
+def test_treelets_do_not_take_samples_for_a_list_of_edges():
+    with pytest.raises(dg.DistgwError, match="covariance"):
+        dg.treelets(np.arange(12).reshape(6, 2))

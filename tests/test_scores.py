@@ -76,3 +76,12 @@ def test_all_scores_of_two_triangles():
 def test_mistakes_are_named(call, message):
     with pytest.raises(dg.DistgwError, match=message):
         call()
+
+
+def test_a_partition_and_a_table_are_scored_as_their_membership_is():
+    graph = dg.generate.planted(200)
+    parts, ari = dg.partition(graph, 3), dg.evaluate.ari
+    assert dg.evaluate.scores(graph, parts) == dg.evaluate.scores(graph, parts.membership)
+    assert ari(parts, graph.truth.to_frame()) == pytest.approx(ari(parts.membership, graph.truth))
+    with pytest.raises(dg.DistgwError, match="holds no communities"):
+        ari("found.csv", graph.truth)

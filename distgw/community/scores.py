@@ -1,10 +1,10 @@
 """Scores of communities: on their graph, and against true ones.
 
-Communities may be a result of `communities` or `expand`, a level, lists of labels, a Series or
-dictionary of classes, or an array with a class for each node.
+Communities may be a result of `communities`, `expand` or `partition`, a level, lists of labels, a
+Series or dictionary of classes, or an array with a class for each node.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from distgw.graph.convert import as_graph
 from distgw.graph.graph import Graph
 from distgw.graph.io.sets import as_communities
 from distgw.graph.labels import NodeSets
+from distgw.graph.partition import Partition
 
 
 def scores(graph: Any, found: Any, truth: Any = None) -> dict[str, float]:
@@ -82,7 +83,7 @@ def f1(found: Any, truth: Any) -> float:
 
 
 def sets_of(graph: Graph, found: Any) -> NodeSets:
-    found = getattr(found, "communities", found)
+    found = _unwrapped(found)
     if isinstance(found, NodeSets) and np.array_equal(found.nodes, graph.nodes):
         return found
     if _is_positional(found):
@@ -101,6 +102,13 @@ def membership_of(graph: Graph, found: Any) -> Array:
         )
     membership, own = sets.membership, -1 - np.arange(graph.n_nodes)
     return pd.factorize(np.where(membership < 0, own, membership))[0].astype(np.int32)
+
+
+def _unwrapped(found: Any) -> Any:
+    """A result's sets or classes. Anything else as it is."""
+    if isinstance(found, Partition):
+        return pd.Series(found.membership, found.index)
+    return getattr(found, "communities", found)
 
 
 def _incidence(sets: Ragged, n_nodes: int) -> Any:
@@ -124,7 +132,13 @@ def _by_position(classes: Any, nodes: Any) -> pd.Series:
 
 def _members(*sides: Any) -> list[pd.DataFrame]:
     """Each side as rows of `node` and `community`. An array follows the other side's nodes."""
-    sides = tuple(getattr(side, "communities", side) for side in sides)
+    sides = tuple(map(_unwrapped, sides))
+    for side in sides:
+        if isinstance(side, str) or not isinstance(side, Iterable):
+            raise InputError(
+                f"A {type(side).__name__} holds no communities. Give a result, lists of labels or "
+                "each node's class; or for a file, use scores(graph, found, truth)."
+            )
     orders = [side.nodes for side in sides if isinstance(side, NodeSets)]
     orders += [side.index for side in sides if isinstance(side, pd.Series)]
     tables = [_table(side, orders[0] if orders else range(len(sides[0]))) for side in sides]
@@ -136,6 +150,10 @@ def _members(*sides: Any) -> list[pd.DataFrame]:
 def _table(side: Any, nodes: Any) -> pd.DataFrame:
     if isinstance(side, NodeSets):
         return side.to_frame()
+    if isinstance(side, pd.DataFrame):
+        if not {"community", "node"} <= set(side):
+            raise InputError("A table needs the columns community and node. Or give one column.")
+        return side[["community", "node"]].dropna().drop_duplicates()
     if _is_positional(side):
         side = _by_position(side, nodes)
     if isinstance(side, Mapping | pd.Series):

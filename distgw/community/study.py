@@ -50,7 +50,7 @@ def study(
     from dask.tokenize import tokenize
 
     listed = [methods] if isinstance(methods, str) else methods
-    named = dict(listed) if isinstance(listed, Mapping) else {name: name for name in listed}
+    named = dict(listed) if isinstance(listed, Mapping) else {str(each): each for each in listed}
     if not (isinstance(datasets, Mapping) and datasets and named):
         raise InputError("Give at least one method, and datasets by name, such as {'mine': graph}.")
     for method in named.values():

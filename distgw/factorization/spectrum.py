@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distgw.core import checks
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError, LimitError
 from distgw.factorization.factors import Transform
@@ -13,6 +14,8 @@ from distgw.graph.traversal import components
 from distgw.storage.store import Part, Store
 
 LARGEST_DENSE_CORE = 15_000
+ROUNDING = 1e-13
+"""An eigenvalue this small, relative to what it was computed from, is zero."""
 
 
 class Spectrum(NamedTuple):
@@ -33,7 +36,7 @@ class Spectrum(NamedTuple):
             )
         values, vectors = np.linalg.eigh(core.toarray())
         values = np.concatenate([values, diagonal[len(values) :]])
-        values[abs(values) <= 1e-13 * abs(values).max()] = 0
+        values[abs(values) <= ROUNDING * abs(values).max()] = 0
         return cls(transform, values, vectors, null_space)
 
     def apply(self, function: Callable[[Array], Array], signal: Array) -> Array:
@@ -46,7 +49,7 @@ class Spectrum(NamedTuple):
     def logdet(self, shift: float) -> float:
         n_null = 0 if self.null_space is None or shift else self.null_space.shape[0]
         with np.errstate(divide="ignore"):
-            return float(np.log(np.sort(np.abs(self.values + shift))[n_null:]).sum())
+            return float(np.log(np.sort(abs(_shifted(self.values, shift)))[n_null:]).sum())
 
     def _null_part(self, signal: Array) -> Array:
         return np.asarray(self.null_space.T @ (self.null_space @ signal))
@@ -60,13 +63,21 @@ class Spectrum(NamedTuple):
 
 
 def inverted(values: Array, shift: float) -> Array:
-    """One over each shifted value, and zero for those that are zero."""
-    shifted = values + shift
+    """One over each shifted value, and zero for those that the shift cancels."""
+    shifted = _shifted(values, shift)
     return np.asarray(np.divide(1, shifted, out=np.zeros_like(shifted), where=shifted != 0))
 
 
+def _shifted(values: Array, shift: float) -> Array:
+    shifted = values + checks.number("shift", shift, -np.inf)
+    return np.where(abs(shifted) > ROUNDING * abs(shift), shifted, 0)
+
+
 def _gains(function: Callable[[Array], Array], values: Array) -> Array:
-    gains = function(values.copy())  # The user's function may work in place.
+    # The user's function may work in place, or return one number.
+    gains = np.broadcast_to(function(values.copy()), values.shape)
+    if np.iscomplexobj(gains):
+        raise InputError("The function must be real. Apply its real and imaginary parts in turn.")
     if not np.isfinite(gains).all():
         raise InputError("The function is not finite at every eigenvalue, zero included.")
     return gains

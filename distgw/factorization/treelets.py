@@ -4,6 +4,7 @@ Unordered Data"), as a special case of MMF."""
 from typing import Any
 
 from distgw.core import checks
+from distgw.core.errors import InputError
 from distgw.core.urls import Location
 from distgw.factorization.mmf import factorization_job
 from distgw.factorization.result import Factorization
@@ -34,4 +35,9 @@ def treelets(
         share=checks.number("share", share, 0, 1, closed=True),
     )
     source = as_source(covariance, "normalized", client)
+    if source.graph is not None:
+        raise InputError(
+            "treelets needs a square covariance matrix, such as table.cov(), as an array, a "
+            "DataFrame, or a .mtx, .npz or .npy file. For a graph, use mmf."
+        )
     return factorization_job(source, "normalized", None, settings, out, overwrite, client)
