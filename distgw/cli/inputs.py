@@ -36,10 +36,12 @@ def pairs_in(graph: "dg.Graph", path: str) -> list[Any]:
     """The sources and the targets in a file with a pair of nodes on each line."""
     from distgw.graph.columns import named_ends
     from distgw.graph.io.cells import are_labels, one_file, read_cells
+    from distgw.graph.io.rows import LineError
 
     cells = read_cells(graph, one_file(path), only_labels=True)
     if (faulty := cells.widths != 2).any():
-        raise cells.fault(int(faulty.argmax()), "each line must hold exactly two nodes.")
+        line = cells.lines[faulty.argmax()]
+        raise LineError(line, "each line must hold exactly two nodes.").within(cells.file)
     top = cells.texts[:2].to_pylist()
     has_header = bool(named_ends(top)) and not are_labels(graph, top).all()
     return [labels(graph, cells.column(end)[int(has_header) :]) for end in (0, 1)]
