@@ -17,6 +17,9 @@ SeriesFile = Annotated[str, Argument(help="A wide or long table of time series."
 Time = Annotated[str | None, Option(help="The column of times.")]
 Name = Annotated[str | None, Option(help="A long table's column of series.")]
 Value = Annotated[str | None, Option(help="A long table's column of readings.")]
+Header = Annotated[bool | None, Option(help="Whether the first row names the columns.")]
+Encoding = Annotated[str | None, Option(help="The text encoding, if not UTF-8.")]
+Decimal = Annotated[str | None, Option(help="The readings' decimal mark.")]
 Smoothing = Annotated[int | None, Option(help="Levels of Haar detail to remove.")]
 Periods = Annotated[list[float] | None, Option(help="In time steps. May be repeated.")]
 
@@ -27,6 +30,9 @@ def series_graph(
     time: Time = None,
     name: Name = None,
     value: Value = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
     n_neighbors: Annotated[int | None, Option(help="The partners that each chooses.")] = None,
     threshold: Annotated[float | None, Option(help="The semblance that an edge exceeds.")] = None,
     smoothing: Smoothing = None,
@@ -36,6 +42,7 @@ def series_graph(
 ) -> Any:
     """Join time series that move in phase. Without -o, print the edges."""
     analysis = given(time=time, name=name, value=value, smoothing=smoothing, periods=periods)
+    analysis |= given(header=header, encoding=encoding, decimal=decimal)
     picks = given(n_neighbors=n_neighbors, threshold=threshold, min_overlap=min_overlap)
     return dg.series_graph(series, **analysis, **picks, **placement)
 
@@ -52,6 +59,9 @@ def least_typical(
     time: Time = None,
     name: Name = None,
     value: Value = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
     smoothing: Smoothing = None,
     periods: Periods = None,
     out: TableFile = None,
@@ -59,6 +69,7 @@ def least_typical(
 ) -> Any:
     """List the series that move least like the rest of their community."""
     analysis = given(time=time, name=name, value=value, smoothing=smoothing, periods=periods)
+    analysis |= given(header=header, encoding=encoding, decimal=decimal)
     groups = stored(communities)
     if groups is communities:
         graph = dg.series_graph(series, **analysis)

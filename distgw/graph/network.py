@@ -8,7 +8,7 @@ import pandas as pd
 
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
-from distgw.graph.blocks import EdgeBlock, as_labels, as_weights, integer_block
+from distgw.graph.blocks import EdgeBlock, as_labels, as_weights, indexed_block
 from distgw.graph.columns import WeightOption, choose_attribute
 from distgw.graph.numbering import as_integers
 
@@ -24,9 +24,7 @@ class Network(NamedTuple):
     def block(self, weight: WeightOption, where: str) -> EdgeBlock:
         name = choose_attribute(list(self.edge_attributes), weight, where)
         weights = None if name is None else as_weights(self.edge_attributes[name], where)
-        if self.labels.dtype == object:
-            return EdgeBlock(self.labels, self.ends.reshape(-1), weights)
-        return integer_block(self.labels[self.ends], weights, self.labels)
+        return indexed_block(self.labels, self.ends, weights)
 
 
 def first_distinct(candidates: Iterable[Any], otherwise: Array) -> Array:

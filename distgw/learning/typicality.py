@@ -24,6 +24,9 @@ def least_typical(
     time: Column | None = None,
     name: Column | None = None,
     value: Column | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
     smoothing: int = 1,
     periods: Sequence[float] | None = None,
 ) -> pd.DataFrame:
@@ -44,7 +47,9 @@ def least_typical(
         positions = series.positions(members["node"], "members")
         typicality = _mean_weights(series, positions, pd.factorize(members["community"])[0])
     else:
-        names, values = as_series(series, time, name, value)
+        names, values = as_series(
+            series, time, name, value, header=header, encoding=encoding, decimal=decimal
+        )
         analysis = Analysis.checked(values.shape[1], smoothing, periods)
         rows, typicality = _rows_of(names, members["node"]), np.empty(len(members))
         for group in members.groupby("community", observed=True).indices.values():

@@ -11,7 +11,7 @@ from distgw.core.arrays import Array
 from distgw.core.random import generator
 from distgw.core.urls import Location
 from distgw.graph import assemble
-from distgw.graph.blocks import EdgeBlock, integer_block
+from distgw.graph.blocks import indexed_block
 from distgw.graph.convert import graph_from_block
 from distgw.graph.generators.points import labelled_points
 from distgw.graph.graph import Graph
@@ -116,7 +116,6 @@ def _check_room(n_edges: float) -> None:
 def _located(
     nodes: Array, points: Array, pairs: Array, out: Location | None, overwrite: bool, client: Client
 ) -> Graph:
-    is_text = nodes.dtype == object
-    block = EdgeBlock(nodes, pairs.ravel()) if is_text else integer_block(nodes[pairs], lone=nodes)
+    block = indexed_block(nodes, pairs)
     extras = {"coordinates": {"points": points}}
     return graph_from_block(block, None, out, overwrite, client, extras)

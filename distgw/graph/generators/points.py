@@ -10,9 +10,11 @@ from distgw.core.arrays import Array
 from distgw.core.errors import InputError, name_some
 from distgw.core.urls import Location
 from distgw.graph.blocks import labelled_block
+from distgw.graph.columns import names_nodes
 from distgw.graph.convert import graph_from_block
 from distgw.graph.graph import Graph
 from distgw.graph.io.cells import one_file, read_cells
+from distgw.graph.io.spelling import as_meant
 from distgw.graph.numbering import all_labels
 from distgw.graph.signals import aligned
 
@@ -40,9 +42,11 @@ def _without_edges(labels: Array) -> Graph:
 
 
 def _nodes_of_file(file: Location) -> Graph:
-    """The labels in a table's first column, as a graph without edges."""
+    """The labels in a table's column of nodes, or else its first, as a graph without edges."""
     any_text = _without_edges(np.array(["?"], object))  # No label is known yet.
-    texts = read_cells(any_text, one_file(file), only_labels=False).column(0).unique()
+    sheet = read_cells(any_text, one_file(file), only_labels=False).as_table()
+    column = next((i for i, name in enumerate(sheet.names or []) if names_nodes(name)), 0)
+    texts = as_meant(sheet.column(column)).unique()
     lone = _without_edges(all_labels([texts.to_numpy(zero_copy_only=False)], untyped=True))
     if (pd.to_numeric(pd.Series(lone.nodes[:1000]), errors="coerce") % 1 > 0).mean() > 0.5:
         raise InputError(
