@@ -27,27 +27,35 @@ class Parcel:
 
     def __init__(self, contents: Any, stores: list[MemoryStore]) -> None:
         """The results' stores are added to `stores`."""
-
-        class Packer(cloudpickle.Pickler):
-            def persistent_id(self, value: Any) -> int | None:
-                if not (isinstance(value, MemoryStore) and value.finished):
-                    return None
-                if value not in stores:
-                    stores.append(value)
-                return stores.index(value)
-
         stream, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
-        Packer(stream, buffer_callback=buffers.append).dump(contents)
+        packer = _Packer(stream, buffer_callback=buffers.append)
+        packer.stores = stores
+        packer.dump(contents)
         self.packed, self.buffers = stream.getvalue(), [bytes(each.raw()) for each in buffers]
 
     def open(self, inputs: tuple["Input", ...]) -> Any:
         """On a worker: the contents, given the `inputs` that were shipped for their stores."""
+        unpacker = _Unpacker(io.BytesIO(self.packed), buffers=self.buffers)
+        unpacker.inputs = inputs
+        return unpacker.load()
 
-        class Unpacker(pickle.Unpickler):
-            def persistent_load(self, number: int) -> MemoryStore:
-                return inputs[number].store
 
-        return Unpacker(io.BytesIO(self.packed), buffers=self.buffers).load()
+class _Packer(cloudpickle.Pickler):
+    stores: list[MemoryStore]
+
+    def persistent_id(self, value: Any) -> int | None:
+        if not (isinstance(value, MemoryStore) and value.finished):
+            return None
+        if value not in self.stores:
+            self.stores.append(value)
+        return self.stores.index(value)
+
+
+class _Unpacker(pickle.Unpickler):
+    inputs: tuple["Input", ...]
+
+    def persistent_load(self, number: int) -> MemoryStore:
+        return self.inputs[number].store
 
 
 class Input:
