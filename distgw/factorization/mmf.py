@@ -170,7 +170,7 @@ def _footprint(source: Source, settings: Settings) -> Footprint:
     rotations = n_indices * 8 * (settings.k + 2) ** 2
     inputs = source.nbytes + (settings.guide.nbytes if settings.guide else 0)
     return Footprint(
-        shared=inputs + cutting_bytes(n_indices, source.n_entries) + 2 * rotations,
+        shared=inputs + max(cutting_bytes(n_indices, source.n_entries), 2 * rotations),
         task=(48 * n_entries + 600 * n_indices) / n_blocks + 20 * n_indices,
         stored=24 * n_entries + 2 * rotations,
     )

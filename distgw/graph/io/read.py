@@ -21,7 +21,7 @@ from distgw.runtime.result import open_result
 from distgw.storage.access import is_store
 from distgw.storage.store import Facts
 
-BYTES_AN_EDGE, COMPRESSED_BYTES_AN_EDGE = 12, 3
+BYTES_AN_EDGE, COMPRESSED_BYTES_AN_EDGE = 12, 4
 """Low guesses, to tell a file's edges from its size before it is read."""
 
 
