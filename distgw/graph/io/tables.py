@@ -19,6 +19,8 @@ from distgw.graph.io.sheets import Sheet
 from distgw.graph.io.spelling import in_label_type
 from distgw.graph.labels import NodeResult
 
+ROWS_JUDGED = 1000
+
 
 def read_node_table(
     graph: NodeResult,
@@ -86,11 +88,17 @@ def _from_parquet(graph: NodeResult, file: File, node: Column | None) -> pd.Data
     with explained(file.name, also=(pa.ArrowException,)):
         if table.index.name or not isinstance(table.index, pd.RangeIndex) or table.shape[1] == 1:
             table = table.reset_index(names=table.index.name or "node", allow_duplicates=True)
-        columns = [pa.array(column.astype(str), pa.large_string()) for _, column in table.items()]
-    chosen = _node_column(graph, file, [*map(str, table.columns)], columns, node)
+        heads = [_as_text(column) for _, column in table.head(ROWS_JUDGED).items()]
+        chosen = _node_column(graph, file, [*map(str, table.columns)], heads, node)
+        labels = _as_text(table.iloc[:, chosen])
     table = table.drop(columns=table.columns[chosen])
     floats = dict.fromkeys(table.select_dtypes("number").columns, np.float64)
-    return table.astype(floats).set_axis(_index(graph, file, columns[chosen]))
+    return table.astype(floats).set_axis(_index(graph, file, labels))
+
+
+def _as_text(column: pd.Series) -> pa.Array:
+    cells = column if pd.api.types.is_integer_dtype(column) else column.astype(str)
+    return pa.array(cells).cast(pa.large_string())
 
 
 def _node_column(
@@ -106,7 +114,7 @@ def _node_column(
         return 0
     named = [index for index, name in enumerate(names) if names_nodes(name)]
     for index in [*named, 0]:
-        if are_labels(graph, columns[index][:1000]).any():
+        if are_labels(graph, columns[index][:ROWS_JUDGED]).any():
             return index
     distinct = (i for i, column in enumerate(columns) if len(column.unique()) == len(column))
     return next((i for i in distinct if are_labels(graph, columns[i]).all()), [*named, 0][0])
