@@ -9,7 +9,6 @@ import pandas as pd
 import distgw as dg
 from benchmarks.harness import lfr_million, load, table, timed
 from benchmarks.labelled import SMALL, labelled
-from distgw.community.finders import edge_list
 from distgw.community.levels import network_of
 from distgw.community.partitions.ladder import Ladder, best_level
 from distgw.community.partitions.moving import louvain
@@ -98,7 +97,7 @@ def speed(names=("LFR-1M", "com-Amazon", "com-DBLP", "grid")):
 
 
 def _race(graph, truth):
-    peer = igraph.Graph(graph.n_nodes, edge_list(graph)[0])
+    peer = igraph.Graph(graph.n_nodes, graph.edges()[0])
     theirs, their_time = timed(lambda: peer.community_leiden("modularity").membership)
     ours, our_time = timed(lambda: dg.communities(graph))
     assert np.isclose(ours.summary["modularity"], peer.modularity(ours.membership.tolist()))

@@ -113,7 +113,7 @@ def test_compression(bases, clean, noisy):
 
 def test_refusals(graph, bases, noisy):
     with pytest.raises(InputError, match="not a Graph"):
-        dg.denoise(graph, noisy)
+        dg.denoise([bases, graph], noisy)
     with pytest.raises(InputError, match="different nodes"):
         dg.denoise([bases, dg.tree_wavelets(cases.path(3))], noisy)
     with pytest.raises(InputError, match="Fill gaps first"):

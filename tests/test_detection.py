@@ -211,6 +211,18 @@ def test_other_bases(bases):
         dg.detect(factorization, signal, method="scan")
 
 
+def test_a_graph_stands_for_its_default_bases():
+    graph, signal = dg.generate.torus(SIDE), shifted(square(2, 6), 2)
+    bases = dg.tree_wavelets(graph)
+    assert dg.detect(graph, signal).p_value == dg.detect(bases, signal).p_value
+    assert np.array_equal(dg.denoise(graph.to_scipy(), signal), dg.denoise(bases, signal))
+
+
+def test_a_complex_signal_is_refused(small):
+    with pytest.raises(InputError, match="complex"):
+        dg.detect(small, noise(32) * 1j)
+
+
 def test_the_null_is_drawn_once(small, monkeypatch):
     first = dg.detect(small, noise(32))
     monkeypatch.delattr(Calibration, "draw")

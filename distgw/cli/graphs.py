@@ -6,12 +6,13 @@ import typer
 from typer import Argument, Option
 
 import distgw as dg
-from distgw.cli.command import command, given
+from distgw.cli.command import GraphSource, command, given
+from distgw.cli.inputs import opened
 from distgw.core.errors import InputError
 
 app = typer.Typer()
 
-StorePath = Annotated[str, Argument(metavar="STORE", help="A stored graph or result.")]
+StorePath = Annotated[str, Argument(metavar="STORE", help="A store, or a graph file.")]
 
 
 @command(app, "import", stores=True)
@@ -48,10 +49,25 @@ def import_(
     return dg.datasets.load(sources[0].removeprefix("dataset:"), mirror=mirror, **placement)
 
 
+@command(app, stores=True)
+def subgraph(
+    graph: GraphSource,
+    nodes: Annotated[str | None, Option(help="A file of the nodes to keep.")] = None,
+    **placement: Any,
+) -> Any:
+    """Keep some of a graph's nodes: by default its largest component."""
+    from distgw.graph.io.sets import as_seed_sets
+
+    whole = dg.as_graph(graph)
+    if nodes is None:
+        return dg.largest_component(whole, **placement)
+    return dg.subgraph(whole, whole.nodes[as_seed_sets(whole, nodes).values], **placement)
+
+
 @command(app)
 def info(store: StorePath) -> Any:
     """Describe a store."""
-    return dg.open(store)
+    return opened(store)
 
 
 @command(app)
@@ -62,7 +78,7 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Write a store's table to a file."""
-    dg.export(dg.open(store), file, graph=graph, overwrite=overwrite)
+    dg.export(opened(store), file, graph=graph, overwrite=overwrite)
 
 
 def column(text: str) -> int | str:

@@ -26,21 +26,6 @@ def partition(
 
 
 @command(app, stores=True)
-def subgraph(
-    graph: GraphSource,
-    nodes: Annotated[str | None, Option(help="A file of the nodes to keep.")] = None,
-    **placement: Any,
-) -> Any:
-    """Keep some of a graph's nodes: by default its largest component."""
-    from distgw.graph.io.sets import as_seed_sets
-
-    whole = dg.as_graph(graph)
-    if nodes is None:
-        return dg.largest_component(whole, **placement)
-    return dg.subgraph(whole, whole.nodes[as_seed_sets(whole, nodes).values], **placement)
-
-
-@command(app, stores=True)
 def mmf(
     matrix: Annotated[
         str, Argument(help="A graph store or file, or a matrix in .mtx, .npz, .npy or Zarr.")

@@ -69,7 +69,7 @@ def detect(
     test = given(method=method, level=level, alternative=alternative, null=null, n_draws=n_draws)
     noise = given(sigma=_number_or_file(sigma), baseline=_number_or_file(baseline))
     options = test | noise | given(max_regions=max_regions, random_seed=random_seed)
-    return dg.detect(_bases(bases), signal, **options, **placement)
+    return dg.detect(opened(bases), signal, **options, **placement)
 
 
 @command(app)
@@ -87,7 +87,7 @@ def power(
     """Find how strong a signal on a region must be, to be detected."""
     test = given(method=method, level=level, alternative=alternative, known=known)
     trials = given(power=power, n_trials=n_trials, random_seed=random_seed)
-    found = dg.detection_power(_bases(bases), region, **test, **trials)
+    found = dg.detection_power(opened(bases), region, **test, **trials)
     return {"strength": found.strength, "stderr": found.stderr, "bound": found.bound}
 
 
@@ -103,7 +103,7 @@ def denoise(
 ) -> Any:
     """Remove the noise from readings, and fill their gaps."""
     options = given(sigma=sigma, threshold=threshold, method=method)
-    table = dg.denoise(_bases(bases), signal, **options).reset_index().rename(columns=str)
+    table = dg.denoise(opened(bases), signal, **options).reset_index().rename(columns=str)
     return dg.export(table, out, overwrite=overwrite) if out else Rows(table)
 
 
@@ -116,15 +116,10 @@ def compress(
     overwrite: ReplaceFile = False,
 ) -> Any:
     """Keep the largest coefficients. Print the basis chosen and the error; -o gets the table."""
-    found = dg.compress(_bases(bases), signal, n_coefficients=n_coefficients)
+    found = dg.compress(opened(bases), signal, n_coefficients=n_coefficients)
     if out:
         dg.export(found, out, overwrite=overwrite)
     return {"basis": found.which, "n_coefficients": len(found.rows), "error": found.error}
-
-
-def _bases(source: str) -> Any:
-    found = opened(source)
-    return dg.tree_wavelets(found) if isinstance(found, dg.Graph) else found
 
 
 def _number_or_file(text: str | None) -> float | str | None:

@@ -68,8 +68,6 @@ def _nested_sbm(graph: Graph, random_seed: int) -> Any:
     return list(state.get_levels()[0].get_blocks())
 
 
-edge_list = Graph.edges
-
 BASELINES = {
     "leiden": _igraph(lambda peer, weights: peer.community_leiden("modularity", weights)),
     "infomap": _igraph(lambda peer, weights: peer.community_infomap(weights)),

@@ -11,7 +11,7 @@ from distgw.core.errors import InputError, StoreError
 from distgw.graph.csr import CSR, NO_WEIGHTS, joined, strengths, upper_half
 from distgw.graph.interop import with_graph_tool, with_igraph, with_networkx
 from distgw.graph.labels import NodeResult, NodeSets
-from distgw.graph.signals import aligned
+from distgw.graph.signals import aligned, in_node_order
 from distgw.plot import networks
 
 
@@ -34,13 +34,7 @@ class Graph(NodeResult):
     @property
     def truth(self) -> NodeSets | None:
         """The true communities, of a graph that comes with them."""
-        if not self.n_parts("truth"):
-            return None
-        offsets, members = (self.store.read("truth", 0, name) for name in ("offsets", "members"))
-        members = frozen(members.astype(np.int32, copy=False))
-        if self.store.url and not _are_rows(offsets, members, self.n_nodes):
-            raise StoreError(f"The arrays truth/0 in {self.url} are not sets of its nodes.")
-        return NodeSets(self.nodes, Ragged(offsets, members))
+        return self.stored_sets("truth") if self.n_parts("truth") else None
 
     @property
     def coordinates(self) -> Array | None:
@@ -86,10 +80,10 @@ class Graph(NodeResult):
         return with_graph_tool.sfdp_layout(self.to_graph_tool(), checks.seed(random_seed))
 
     def plot(self, color: Any = None, *, points: Any = None, ax: Any = None) -> Any:
-        """Draw the graph at `points`, by default its `layout()`, with a signal as the `color`."""
+        """Draw the graph at `points`, or else its `layout()`. `color` is numbers or classes."""
         points = self.layout() if points is None else aligned(self, points, "points")
-        colors = None if color is None else aligned(self, color, "color")
-        if points.shape[1:] != (2,) or (colors is not None and colors.ndim != 1):
+        colors = None if color is None else np.asarray(in_node_order(self, color, "color"))
+        if points.shape[1:] != (2,) or (colors is not None and colors.shape != (self.n_nodes,)):
             raise InputError("Each node needs two coordinates as its point, and one color value.")
         return networks.network(points, self.edges()[0], colors, ax)
 
@@ -143,6 +137,14 @@ class Graph(NodeResult):
                 f"The arrays rows/{partition} in {self.url} are not rows of its graph."
             )
         return rows
+
+    def stored_sets(self, round_name: str) -> NodeSets:
+        """The sets of nodes that a round holds."""
+        offsets, members = (self.store.read(round_name, 0, name) for name in ("offsets", "members"))
+        members = frozen(members.astype(np.int32, copy=False))
+        if self.store.url and not _are_rows(offsets, members, self.n_nodes):
+            raise StoreError(f"The arrays {round_name}/0 in {self.url} are not sets of its nodes.")
+        return NodeSets(self.nodes, Ragged(offsets, members))
 
     def _is_sound(self, rows: CSR, n_rows: int) -> bool:
         """Kernels check no bounds, so what comes from outside is checked here."""

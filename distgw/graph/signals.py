@@ -22,11 +22,10 @@ def aligned(graph: NodeResult, signal: Any, what: str = "signal") -> Array:
     """
     if isinstance(signal, str | os.PathLike):
         signal = read_signal(graph, signal, what)
-    if isinstance(signal, Mapping):
-        signal = pd.Series(signal)
-    if isinstance(signal, pd.Series | pd.DataFrame):
-        signal = signal.iloc[_rows_by_node(graph, signal.index, what)]
+    signal = in_node_order(graph, signal, what)
     try:
+        if np.iscomplexobj(signal):
+            raise TypeError("these are complex. Give the real and imaginary parts as two columns.")
         if isinstance(signal, pd.Series | pd.DataFrame):
             signal = signal.to_numpy(np.float64, na_value=np.nan)
         values = np.asarray(signal).astype(np.float64, copy=False)
@@ -38,6 +37,15 @@ def aligned(graph: NodeResult, signal: Any, what: str = "signal") -> Array:
             f"{values.shape}."
         )
     return frozen(values)
+
+
+def in_node_order(graph: NodeResult, values: Any, what: str) -> Any:
+    """A Series, DataFrame or dictionary sorted by node. Anything else is taken to be so already."""
+    if isinstance(values, Mapping):
+        values = pd.Series(values)
+    if isinstance(values, pd.Series | pd.DataFrame):
+        return values.iloc[_rows_by_node(graph, values.index, what)]
+    return values
 
 
 def read_signal(
@@ -68,4 +76,6 @@ def _rows_by_node(graph: NodeResult, labels: pd.Index, what: str) -> Array:
                 f"The {what} {problem} the nodes {name_some(graph.nodes[faulty].tolist())}. "
                 "Give each node one row, with NaN where a reading is missing."
             )
-    return np.argsort(positions)
+    rows = np.empty_like(positions)
+    rows[positions] = np.arange(len(rows), dtype=rows.dtype)
+    return rows

@@ -153,10 +153,10 @@ class HaarBasis(Basis):
         return target
 
 
-def as_bases(source: Any) -> list[Basis]:
-    """The bases in `Bases`, one basis, or a list of either. All must have the same nodes."""
+def as_bases(items: Sequence[Any]) -> list[Basis]:
+    """The bases in a list of `Bases` and single ones. All must have the same nodes."""
     bases: list[Basis] = []
-    for item in source if isinstance(source, list | tuple) else [source]:
+    for item in items:
         if not isinstance(item, Bases | Basis):
             raise InputError(
                 f"Give wavelet bases, not a {type(item).__name__}. Make them with tree_wavelets, "

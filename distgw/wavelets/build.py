@@ -20,7 +20,8 @@ from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part
 from distgw.trees.spanning import draw_trees, sampler_bytes
 from distgw.wavelets import dendrograms, forests
-from distgw.wavelets.bases import Bases
+from distgw.wavelets.bases import Bases, as_bases
+from distgw.wavelets.basis import Basis
 from distgw.wavelets.centroids import balanced_hierarchy
 from distgw.wavelets.drawing import keep_coordinates
 from distgw.wavelets.haar import Hierarchy
@@ -90,6 +91,14 @@ def dendrogram_wavelets(
     merges = dendrograms.merges_of(linkage, graph.n_nodes)
     plan = {"tree": "linkage", "n_trees": _count(n_trees, 1), "merges": merges}
     return _build(graph, plan, _merged_part, (graph.n_nodes,), merges[None], *placement)
+
+
+def bases_for(source: Any, random_seed: int, client: Client) -> list[Basis]:
+    """The given bases; or for a graph, its default `tree_wavelets`."""
+    items = source if isinstance(source, list | tuple) else [source]
+    if not items or isinstance(items[0], Bases | Basis):
+        return as_bases(items)
+    return list(tree_wavelets(source, random_seed=random_seed, client=client))
 
 
 def _is_linkage(source: Any) -> bool:

@@ -16,8 +16,9 @@ from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
 from distgw.runtime.result import Result
 from distgw.storage.store import Facts
-from distgw.wavelets.bases import as_bases, bytes_of, plan_of
+from distgw.wavelets.bases import bytes_of, plan_of
 from distgw.wavelets.basis import Basis
+from distgw.wavelets.build import bases_for
 from distgw.wavelets.columns import Columns, as_table, in_type_of
 from distgw.wavelets.shrinkage import RULES
 from distgw.wavelets.spinning import final_part, pass_part, passes, start_part
@@ -41,7 +42,7 @@ def denoise(
     """The signal without its noise and with its gaps filled, in the type that it came in.
 
     Args:
-        bases: `Bases`, one basis (an MMF too), or a list of these.
+        bases: As in `detect`.
         signal: As in `detect`. A file gives a Series or DataFrame, and a Zarr array a NumPy one.
         sigma: The noise's standard deviation. By default it is estimated for each signal.
         threshold: Coefficients under this many times `sigma` count as noise. By default it
@@ -49,7 +50,7 @@ def denoise(
         method: "hard" drops those, and "soft" also shrinks the rest by as much. "wiener" takes
             the result of "hard" as a guide to how much of each coefficient to keep.
     """
-    bases, method = as_bases(bases), checks.choice("method", method, RULES)
+    bases, method = bases_for(bases, 0, client), checks.choice("method", method, RULES)
     sigma = None if sigma is None else checks.number("sigma", sigma, closed=True)
     threshold = None if threshold is None else checks.number("threshold", threshold, closed=True)
     nodes = bases[0].labelled
@@ -112,7 +113,7 @@ def compress(bases: Any, signal: Any, *, n_coefficients: int | None = None) -> C
 
     By default a twentieth of them are kept.
     """
-    bases = as_bases(bases)
+    bases = bases_for(bases, 0, None)
     nodes = bases[0].labelled
     values = aligned(nodes, as_table(nodes, signal))
     if not np.isfinite(values).all():

@@ -13,6 +13,7 @@ from distgw.runtime.memory import Footprint
 from distgw.runtime.runner import Round, Threads
 from distgw.storage.memory import MemoryStore
 from distgw.storage.store import Facts, Part
+from distgw.wavelets.build import bases_for
 from distgw.wavelets.columns import Batch, Columns
 from distgw.wavelets.detection import Detection
 from distgw.wavelets.drawing import keep_coordinates
@@ -45,7 +46,8 @@ def detect(
     """Test whether readings are shifted on some region, against independent noise alone.
 
     Args:
-        bases: `Bases`, one basis (an MMF too), or a list of these.
+        bases: `Bases`, one basis (an MMF too), or a list of these. A graph stands for its
+            default `tree_wavelets`.
         signal: A reading for each node, NaN where one is missing; or a matrix with a signal in
             each column, which may be a Zarr or Dask array. Each signal is tested by itself.
         method: "scan" looks at every node set of the trees, and is the default where there are
@@ -59,6 +61,7 @@ def detect(
         n_draws: The size of a simulated null. By default 1,024 to 8,192, fewer on larger graphs,
             and only about an eighth of that for a signal that is far from the level.
     """
+    bases = bases_for(bases, random_seed, client)
     detector = Detector.checked(bases, method, alternative, null, baseline, sigma)
     calibration = Calibration.checked(detector, n_draws, random_seed)
     level = checks.number("level", level, 0, 1)

@@ -19,9 +19,9 @@ from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.result import Result
 from distgw.storage.store import Facts, Part
-from distgw.wavelets.bases import Bases, HaarBasis
+from distgw.wavelets.bases import HaarBasis
 from distgw.wavelets.basis import Basis
-from distgw.wavelets.build import tree_wavelets
+from distgw.wavelets.build import bases_for
 from distgw.wavelets.null import Calibration
 from distgw.wavelets.readings import Design
 from distgw.wavelets.scan import normalize
@@ -78,13 +78,11 @@ def detection_power(
     """Simulate `detect` on Gaussian noise plus a constant shift on a region.
 
     Args:
-        bases: As in `detect`; or a graph, for its default `tree_wavelets`.
+        bases: As in `detect`.
         region: Node labels; or a list or file of regions, which the trials take in turn.
         known: Whether the test is told the baseline and the noise level.
     """
-    first = bases[0] if isinstance(bases, list | tuple) and bases else bases
-    if not isinstance(first, Bases | Basis):
-        bases = tree_wavelets(bases, random_seed=random_seed, client=client)
+    bases = bases_for(bases, random_seed, client)
     given = (0.0, 1.0) if known else (None, None)
     detector = Detector.checked(bases, method, alternative, "gaussian", *given)
     calibration = Calibration.checked(detector, None, random_seed)

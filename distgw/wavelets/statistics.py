@@ -10,7 +10,7 @@ from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError
 from distgw.graph.labels import NodeResult
 from distgw.storage.store import Facts
-from distgw.wavelets.bases import HaarBasis, as_bases, plan_of
+from distgw.wavelets.bases import HaarBasis, plan_of
 from distgw.wavelets.basis import Basis
 from distgw.wavelets.readings import Noise, Residuals
 from distgw.wavelets.scan import Scoring, scan
@@ -30,9 +30,14 @@ class Detector(NamedTuple):
 
     @classmethod
     def checked(
-        cls, source: Any, method: str | None, alternative: str, null: str, baseline: Any, sigma: Any
+        cls,
+        bases: Sequence[Basis],
+        method: str | None,
+        alternative: str,
+        null: str,
+        baseline: Any,
+        sigma: Any,
     ) -> "Detector":
-        bases = as_bases(source)
         has_sets = all(isinstance(basis, HaarBasis) for basis in bases)
         method = checks.choice("method", method or ("scan" if has_sets else "wavelet"), METHODS)
         checks.choice("alternative", alternative, ALTERNATIVES)

@@ -64,8 +64,7 @@ def truth_levels(graph: Graph) -> list[NodeSets]:
     """The true communities of a generated graph at each level, from coarse to fine."""
     levels: list[NodeSets] = []
     while graph.n_parts(name := f"truth-{len(levels)}"):
-        offsets, members = (graph.store.read(name, 0, array) for array in ("offsets", "members"))
-        levels.append(NodeSets(graph.nodes, Ragged(offsets, members)))
+        levels.append(graph.stored_sets(name))
     return levels if graph.truth is None else [*levels, graph.truth]
 
 
