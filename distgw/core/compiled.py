@@ -35,6 +35,8 @@ def kernel(function: Function) -> Function:
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
         compiled.enable_caching()
     config.CACHE_DIR = usual_folder
+    # A worker imports it by name. Numba would send a copy, which knows nothing of the cache.
+    compiled.__reduce_ex__ = lambda protocol: function.__qualname__
     return cast(Function, compiled)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.urls import Location
 from distgw.graph.blocks import as_labels
@@ -16,7 +17,7 @@ from distgw.graph.io.content import seekable
 from distgw.graph.io.files import File, explained
 from distgw.graph.io.formats import NETWORK_READERS, format_of
 from distgw.graph.io.sheets import Sheet
-from distgw.graph.io.spelling import in_label_type
+from distgw.graph.io.spelling import as_text, in_label_type
 from distgw.graph.labels import NodeResult
 
 ROWS_JUDGED = 1000
@@ -48,7 +49,7 @@ def read_node_table(
     if kind in NETWORK_READERS:
         network = NETWORK_READERS[kind](file, encoding)
         table = pd.DataFrame(dict(network.node_attributes), range(len(network.labels)))
-        labels = pa.array(network.labels).cast(pa.large_string())
+        labels = in_label_type(as_text(network.labels), graph.nodes)
         return table.apply(_floats_if_all).set_axis(_index(graph, file, labels))
     if kind == "parquet":
         return _from_parquet(graph, file, node)
@@ -72,7 +73,7 @@ def table_of(
         return sheet.frame([0], decimal).set_axis(graph.index)
     columns = [sheet.column(index) for index in range(sheet.width)]
     chosen = _node_column(graph, file, names, columns, node)
-    index = _index(graph, file, columns[chosen])
+    index = _index(graph, file, in_label_type(columns[chosen], graph.nodes))
     first = 1 if names and not names[0] else 0  # pandas and R number their rows.
     kept = [column for column in range(first, sheet.width) if column != chosen]
     return sheet.frame(kept, decimal).set_axis(index)
@@ -80,7 +81,9 @@ def table_of(
 
 def parquet_table(file: File) -> pd.DataFrame:
     with seekable(file) as stream, explained(file.name, also=(pa.ArrowException, ValueError)):
-        return pd.read_parquet(stream)
+        table = pd.read_parquet(stream)
+    pa.default_memory_pool().release_unused()  # Arrow would keep twice the table's size.
+    return table
 
 
 def _from_parquet(graph: NodeResult, file: File, node: Column | None) -> pd.DataFrame:
@@ -90,15 +93,15 @@ def _from_parquet(graph: NodeResult, file: File, node: Column | None) -> pd.Data
             table = table.reset_index(names=table.index.name or "node", allow_duplicates=True)
         heads = [_as_text(column) for _, column in table.head(ROWS_JUDGED).items()]
         chosen = _node_column(graph, file, [*map(str, table.columns)], heads, node)
-        labels = _as_text(table.iloc[:, chosen])
-    table = table.drop(columns=table.columns[chosen])
+        column, table = table.iloc[:, chosen], table.drop(columns=table.columns[chosen])
+        as_they_are = column.dtype == graph.nodes.dtype == np.int64
+        labels = column.to_numpy() if as_they_are else in_label_type(_as_text(column), graph.nodes)
     floats = dict.fromkeys(table.select_dtypes("number").columns, np.float64)
     return table.astype(floats).set_axis(_index(graph, file, labels))
 
 
 def _as_text(column: pd.Series) -> pa.Array:
-    cells = column if pd.api.types.is_integer_dtype(column) else column.astype(str)
-    return pa.array(cells).cast(pa.large_string())
+    return as_text(column if pd.api.types.is_integer_dtype(column) else column.astype(str))
 
 
 def _node_column(
@@ -120,14 +123,13 @@ def _node_column(
     return next((i for i in distinct if are_labels(graph, columns[i]).all()), [*named, 0][0])
 
 
-def _index(graph: NodeResult, file: File, texts: pa.Array) -> pd.Index:
-    labels = in_label_type(texts, graph.nodes)
+def _index(graph: NodeResult, file: File, labels: Array) -> pd.Index:
     index = pd.Index(labels, name="node", dtype=labels.dtype)
     if graph.nodes.dtype != object and index.inferred_type == "integer":
         index = pd.Index(as_labels(labels), name="node")
-    if (index.dtype == object) != (graph.nodes.dtype == object) or not index.isin(
-        graph.index
-    ).any():
+    same_kind = (index.dtype == object) == (graph.nodes.dtype == object)
+    lookups = (graph.index.get_indexer(rows) for rows in (index[:ROWS_JUDGED], index))
+    if not (same_kind and any((found >= 0).any() for found in lookups)):
         graph.positions(index, f"nodes of {file.name}")  # Names those that cannot be nodes.
     return index
 
