@@ -74,7 +74,7 @@ def f1(found: Any, truth: Any) -> float:
     Communities may overlap. Nodes that are in no true community are left out.
     """
     ours, true = _members(found, truth)
-    ours = ours[ours["node"].isin(true["node"])]
+    ours = ours[_among(ours, true)]
     common = ours.merge(true, on="node").value_counts(["community_x", "community_y"])
     sizes = [side["community"].value_counts() for side in (ours, true)]
     both = sum(size[common.index.get_level_values(i)].to_numpy() for i, size in enumerate(sizes))
@@ -142,9 +142,14 @@ def _members(*sides: Any) -> list[pd.DataFrame]:
     orders = [side.nodes for side in sides if isinstance(side, NodeSets)]
     orders += [side.index for side in sides if isinstance(side, pd.Series)]
     tables = [_table(side, orders[0] if orders else range(len(sides[0]))) for side in sides]
-    if not tables[0]["node"].isin(tables[1]["node"]).any():
+    if not _among(*tables).any():
         raise InputError("The two sets of communities share no node. Give both the same labels.")
     return tables
+
+
+def _among(ours: pd.DataFrame, theirs: pd.DataFrame) -> Array:
+    """Which of our rows have a node of theirs. On text, pandas's `isin` is 20 times slower."""
+    return np.asarray(pd.Index(theirs["node"].unique()).get_indexer(ours["node"]) >= 0)
 
 
 def _table(side: Any, nodes: Any) -> pd.DataFrame:

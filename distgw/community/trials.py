@@ -78,7 +78,8 @@ def draw_trials(
 
 def score_sets(found: Any, wanted: Sequence[Array]) -> dict[str, float]:
     """The mean agreement of each found set with the wanted one."""
-    counts = [(np.isin(a, b).sum(), len(a), len(b)) for a, b in zip(found, wanted, strict=True)]
+    pairs = zip(found, wanted, strict=True)
+    counts = [(len({*a} & {*b}), len(a), len(b)) for a, b in pairs]  # `isin` is quadratic on text.
     common, size, true_size = np.array(counts).T
     f1 = pd.Series(2 * common / (size + true_size))
     return {
