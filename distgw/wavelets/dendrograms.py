@@ -56,8 +56,8 @@ def random_merges(graph: CSR, key: np.uint64) -> Array:
     take turns to choose one. A member that finds none leaves the ring for good.
     """
     n_nodes = len(graph.offsets) - 1
-    leader, name, ring = np.arange(n_nodes), np.arange(n_nodes), np.arange(n_nodes)
-    turn, waiting = np.arange(n_nodes), np.arange(n_nodes)
+    waiting = np.arange(n_nodes, dtype=np.int32)
+    leader, name, ring, turn = waiting.repeat(4).reshape(-1, 4).T  # One cache line a node.
     merges = np.empty((n_nodes, 2), np.int32)
     count, n_waiting = 0, n_nodes
     while n_waiting:
