@@ -42,11 +42,13 @@ COMMANDS = [
     "import edges.csv -o g.zarr",
     "info g.zarr",
     "export g.zarr again.csv",
+    "subgraph g.zarr -o largest.zarr",
     "partition g.zarr --n-parts 8 -o parts.zarr",
     "trees g.zarr --n-trees 8 -o trees.zarr",
     "resistance g.zarr -o resistances.zarr",
     "expand g.zarr --seeds seeds.txt",
-    "communities g.zarr",
+    "communities g.zarr -o found.zarr",
+    "score g.zarr --found found.zarr",
     "evaluate g.zarr --truth seeds.txt --n-seeds 1 --min-size 1 --n-trials 20",
     "study g.zarr --method auto --n-trials 1",
     "wavelets g.zarr -o bases.zarr",
@@ -55,6 +57,7 @@ COMMANDS = [
     "denoise bases.zarr --signal signal.csv",
     "compress bases.zarr --signal signal.csv",
     "mmf g.zarr --core-size 10 -o mmf.zarr",
+    "distances g.zarr --pairs pairs.txt",
     "stretch g.zarr",
     "hyperbolicity g.zarr",
     "embed g.zarr",
@@ -120,6 +123,7 @@ def time_commands(make):
     with tempfile.TemporaryDirectory() as folder:
         dg.export(graph, Path(folder, "edges.csv"))
         np.savetxt(Path(folder, "seeds.txt"), some.reshape(-1, 4), "%s")
+        np.savetxt(Path(folder, "pairs.txt"), some.reshape(-1, 2), "%s")
         pd.Series(signal, graph.index, name="reading").to_csv(Path(folder, "signal.csv"))
         pd.Series(known, name="label").rename_axis("node").to_csv(Path(folder, "known.csv"))
         for words in map(str.split, ["--help", *COMMANDS]):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import distgw as dg
-from distgw.community.local import heap as heaps
 from distgw.community.local.pagerank import RESIDUAL, Diffusion, push, reset
+from distgw.core import heap as heaps
 from distgw.core.compiled import kernel
 from tests.cases import graph_of, grid, small_graphs, with_weights
 

@@ -8,12 +8,14 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import cloudpickle
 import dask
 import numpy as np
 import pytest
 
 import distgw as dg
 from distgw.core.errors import LimitError, StoreError
+from distgw.graph import csr
 from distgw.runtime import resident
 from distgw.runtime.job import run_job
 from distgw.runtime.memory import INTERPRETER_BYTES, Footprint
@@ -162,8 +164,9 @@ def test_a_job_keeps_only_what_its_estimate_counts(monkeypatch):
 
 
 def test_only_a_first_compilation_is_announced(tmp_path):
-    script = "import distgw as dg, numpy as n; dg.Graph; from distgw.graph import csr\n" + (
-        "csr.strengths(csr.CSR(n.zeros(2, int), n.zeros(0, 'i4'), n.zeros(0)))"
+    sent = cloudpickle.dumps(csr.strengths)  # As a worker gets a kernel.
+    script = "import distgw as dg, numpy as n, pickle; dg.Graph; from distgw.graph import csr\n" + (
+        f"pickle.loads({sent})(csr.CSR(n.zeros(2, int), n.zeros(0, 'i4'), n.zeros(0)))"
     )
     settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     run = [sys.executable, "-c", script]

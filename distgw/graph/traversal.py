@@ -1,4 +1,4 @@
-"""Breadth-first search, and the components that it finds."""
+"""Searches from a node: components and shortest paths."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
+from distgw.core.heap import Heap, is_empty, offer, pop
 from distgw.core.machine import prefetch
-from distgw.graph.csr import CSR, arcs_of, neighbor
+from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
 
 class Components(NamedTuple):
@@ -54,3 +55,35 @@ def components(graph: CSR) -> Components:
                 label[order[place]] = count
             count += 1
     return Components(order, starts[: count + 1].copy(), label)
+
+
+def path_lengths(graph: CSR, source: int, targets: Array) -> Array:
+    """Of the shortest paths, on which an edge is 1 / weight long. Infinite where there is none."""
+    n_nodes = len(graph.offsets) - 1
+    if len(graph.weights):
+        return _dijkstra(graph, source, Heap.empty(n_nodes))[targets]
+    depths = _depths(graph, source)[targets]
+    return np.where(depths < 0, np.inf, depths)
+
+
+@kernel
+def _depths(graph: CSR, source: int) -> Array:
+    depth = np.full(len(graph.offsets) - 1, -1, np.int32)
+    search(graph, source, depth, np.empty_like(depth), 0, len(depth))
+    return depth
+
+
+@kernel
+def _dijkstra(graph: CSR, source: int, heap: Heap) -> Array:
+    length = np.full(len(graph.offsets) - 1, np.inf)
+    length[source] = 0
+    offer(heap, source, 0.0)
+    while not is_empty(heap):
+        node = pop(heap)
+        prefetch(graph.neighbors, graph.offsets[heap.nodes[1]])
+        for arc in arcs_of(graph, node):
+            other, by_node = neighbor(graph, arc), length[node] + 1 / weight(graph, arc)
+            if by_node < length[other]:
+                length[other] = by_node
+                offer(heap, other, by_node)
+    return length

@@ -8,8 +8,6 @@ import numpy as np
 
 from distgw.core.arrays import Array, Integer, frozen
 from distgw.core.compiled import helper, kernel
-from distgw.graph.csr import CSR
-from distgw.graph.traversal import search
 
 
 def largest_defect(distance: Array) -> tuple[float, list[int]]:
@@ -33,14 +31,6 @@ def defects(distance: Array, a: Array, b: Array, c: Array, d: Array) -> Array:
     pairings = ((a, b, c, d), (a, c, b, d), (a, d, b, c))
     sums = np.sort([distance[w, x] + distance[y, z] for w, x, y, z in pairings], axis=0)
     return np.asarray(sums[2] - sums[1]) / 2
-
-
-@kernel
-def hops(graph: CSR, source: int) -> Array:
-    """The number of edges from `source` to each node, or -1."""
-    depth = np.full(len(graph.offsets) - 1, -1, np.int32)
-    search(graph, source, depth, np.empty_like(depth), 0, len(depth))
-    return depth
 
 
 @helper

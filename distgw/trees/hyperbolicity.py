@@ -11,11 +11,12 @@ from distgw.core.urls import Location
 from distgw.graph.convert import as_graph
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
+from distgw.graph.traversal import path_lengths
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part, Store
-from distgw.trees.four_point import defects, hops, largest_defect
+from distgw.trees.four_point import defects, largest_defect
 
 MOST_NODES_EXACT, DEFAULT_SAMPLE, LARGEST_SAMPLE = 512, 256, 4096
 N_QUADRUPLES, ARCS_A_TASK = 20_000, 1 << 25
@@ -76,19 +77,13 @@ def hyperbolicity(
         return {"n_nodes": graph.n_nodes, "sample_size": size, "exact": exact, **found}
 
     plan = {"graph": graph, "sample_size": size, "random_seed": random_seed}
-    footprint = Footprint(3 * graph.nbytes, 64 * graph.n_nodes + 48 * size**2, 8 * size**2)
+    footprint = Footprint(graph.nbytes, 64 * graph.n_nodes + 48 * size**2, 8 * size**2)
     return run_job(Hyperbolicity, plan, steps, footprint, out, overwrite, client)
 
 
 def _shortest_paths(graph: Graph, sample: Array, rows: range) -> Part:
     sources = sample[rows.start : rows.stop].tolist()
-    if graph.weighted:
-        from scipy.sparse.csgraph import dijkstra
-
-        lengths = graph.derived("lengths", lambda: graph.to_scipy().power(-1))
-        return {"rows": np.stack([dijkstra(lengths, indices=node)[sample] for node in sources])}
-    depths = np.stack([hops(graph.csr, node)[sample] for node in sources])
-    return {"rows": np.where(depths < 0, np.inf, depths)}
+    return {"rows": np.stack([path_lengths(graph.csr, node, sample) for node in sources])}
 
 
 def _search(store: Store, n_parts: int, sample: Array, random_seed: int) -> Part:

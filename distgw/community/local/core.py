@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from distgw.community.local.heap import clear, is_empty, offer, pop
 from distgw.community.local.pieces import count_pieces
 from distgw.community.local.sweep import Sweep, add, trim
 from distgw.community.local.ties import (
@@ -16,6 +15,7 @@ from distgw.community.local.ties import (
 from distgw.community.local.workspace import Settings, Workspace
 from distgw.core.arrays import Integer
 from distgw.core.compiled import helper, kernel
+from distgw.core.heap import clear, is_empty, offer, pop
 from distgw.graph.csr import CSR, arcs_of, degree, neighbor, weight
 
 SIZE_COST = 0.15

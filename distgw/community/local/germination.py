@@ -1,9 +1,9 @@
 """Germination: grow the seeds into a small, pure core along edges of low effective resistance."""
 
-from distgw.community.local.heap import Heap, clear, is_empty, offer, pop
 from distgw.community.local.sweep import Sweep, add, cut_over_internal, track_minimum, trim
 from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
+from distgw.core.heap import Heap, clear, is_empty, offer, pop
 from distgw.graph.csr import CSR, arcs_of, neighbor
 
 CONFIRMING_RISE = 1.05

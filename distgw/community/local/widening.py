@@ -3,13 +3,13 @@
 import numpy as np
 
 from distgw.community.local.core import SIZE_COST
-from distgw.community.local.heap import clear, is_empty, offer, pop
 from distgw.community.local.pagerank import CONFIRMING_RISE, rank_by_pagerank
 from distgw.community.local.pieces import count_pieces
 from distgw.community.local.sweep import ROUNDING, Sweep, add, conductance, trim
 from distgw.community.local.ties import TIE, tie_neighbors, untie
 from distgw.community.local.workspace import Settings, Workspace
 from distgw.core.compiled import helper, kernel
+from distgw.core.heap import clear, is_empty, offer, pop
 from distgw.graph.csr import CSR, arcs_of, neighbor
 
 REACH = 100.0

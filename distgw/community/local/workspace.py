@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distgw.community.local.heap import Heap
 from distgw.community.local.pagerank import Diffusion
 from distgw.community.local.sweep import Sweep
 from distgw.community.local.ties import Ties
 from distgw.core.arrays import Array
+from distgw.core.heap import Heap
 
 WORKSPACE_BYTES_A_NODE = 104
 
