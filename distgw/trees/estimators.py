@@ -20,7 +20,10 @@ class Estimator(NamedTuple):
     draws_are: str
     tables: tuple[str, ...]
     sample: Callable[[Graph, int, range], dict[str, Array]]
-    """The tables of some draws, each with a first axis of groups of `LANES` draws."""
+    """The tables of some draws, with a row a node for each group of `LANES` draws in turn.
+
+    An axis for the groups would make chunks of hundreds of megabytes, which are slow to read.
+    """
     credit: Callable[..., None]
     """Adds one group's samples to the sums of some edges."""
     prepared_bytes: Callable[[Graph], int]
@@ -37,7 +40,7 @@ def _sample_trees(graph: Graph, random_seed: int, draws: range) -> dict[str, Arr
         interleave(intervals, spans[index])
         find_shares(graph.csr, spans[index], shares[index])
         shares[index, :, len(group) :] = 0  # Lanes without a tree credit nothing.
-    return {"spans": spans, "shares": shares}
+    return {"spans": spans.reshape(-1, 2, LANES), "shares": shares.reshape(-1, LANES)}
 
 
 def _sample_currents(graph: Graph, random_seed: int, draws: range) -> dict[str, Array]:
@@ -48,7 +51,7 @@ def _sample_currents(graph: Graph, random_seed: int, draws: range) -> dict[str, 
     for index, draw in enumerate(draws):
         current = random_currents(graph.csr, stream(random_seed, "current", draw))
         potentials[index // LANES, free, index % LANES] = solver.solve(current[free], rtol=1e-6)
-    return {"potentials": potentials}
+    return {"potentials": potentials.reshape(-1, LANES)}
 
 
 def _solver_bytes(graph: Graph) -> int:

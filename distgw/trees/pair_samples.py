@@ -49,7 +49,7 @@ def solved(graph: Graph, store: Store, dense: bool, span: range) -> Part:
 def random_potentials(graph: Graph, random_seed: int, draws: range) -> Iterator[Array]:
     """Node potentials whose squared differences have the effective resistance as their mean."""
     for group in batches(draws.stop, LANES, draws.start):
-        yield from CURRENTS.sample(graph, random_seed, group)["potentials"][0].T[: len(group)]
+        yield from CURRENTS.sample(graph, random_seed, group)["potentials"].T[: len(group)]
 
 
 def pooled(groups: Iterable[tuple[int, Array, Array]]) -> tuple[Array, Array]:

@@ -104,8 +104,10 @@ def _sum_edges(
         count = last.draws.stop
         total, squares = count * mean, count * (mean**2 + (count - 1 + PRIOR_DRAWS) * stderr**2)
     for task in range(len(wave.tasks)):
-        for tables in zip(*_tables(store, estimator, wave, task), strict=True):
-            estimator.credit(edges, first_node, *tables, total, squares)
+        tables = _tables(store, estimator, wave, task)
+        for first in range(0, len(tables[0]), graph.n_nodes):
+            group = (table[first : first + graph.n_nodes] for table in tables)
+            estimator.credit(edges, first_node, *group, total, squares)
     squared_error = _to_mean_and_error(edges, wave.draws.stop, last is None, total, squares)
     return edge_part(edges, total, squares) | {"squared_error": squared_error}
 
