@@ -1,7 +1,7 @@
 """Two workers against one, and a local cluster against plain threads."""
 
-import functools
 import tempfile
+from functools import partial
 
 import numpy as np
 from distributed import Client
@@ -9,43 +9,44 @@ from distributed import Client
 import distgw as dg
 from benchmarks.harness import lfr_million, table, threads, timed
 from distgw.runtime.local import loopback_cluster
+from distgw.runtime.runner import Threads
 
-SEEDS = np.random.default_rng(0).integers(10**6, size=(4000, 1))
+SEEDS = np.random.default_rng(0).integers(10**6, size=(16_000, 1))
 WORK = {
-    "128 trees": functools.partial(dg.spanning_trees, n_trees=128),
-    "resistances, 64 trees": functools.partial(dg.effective_resistance, n_trees=64),
-    "4,000 PageRank expansions": functools.partial(dg.expand, seed_sets=SEEDS, method="ppr"),
+    "128 trees": partial(dg.spanning_trees, n_trees=128),
+    "resistances, 64 trees": partial(dg.effective_resistance, n_trees=64),
+    "16,000 PageRank expansions": partial(dg.expand, seed_sets=SEEDS, method="ppr"),
+    "4,000 of them": partial(dg.expand, seed_sets=SEEDS[:4000], method="ppr"),
 }
 
 
-def run_all(folder):
-    """Each job's time from store to store, the lesser of two, and its summary."""
-    graph, results = dg.open(f"{folder}/g.zarr"), {}
-    for name, work in WORK.items():
-        run = functools.partial(work, graph, out=f"{folder}/out.zarr", overwrite=True)
-        result, seconds = timed(run, 2)
-        results[name] = seconds, dict(result.summary)
-    return results
+def least_times(work, clients, repeats=5):
+    """The clients take turns, so that a slow spell of the machine does not fall on one alone."""
+    runs = [[timed(partial(work, client=client)) for client in clients] for _ in range(repeats)]
+    assert all(result.summary == runs[0][0][0].summary for run in runs for result, _ in run)
+    return np.min([[seconds for _, seconds in run] for run in runs], axis=0)
 
 
 @table
 def scaling():
-    """Seconds on LFR-1M. Targets: 1.7 times, and a cluster within 15% of threads."""
-    with tempfile.TemporaryDirectory() as folder:
-        dg.read_graph(lfr_million()[0], out=f"{folder}/g.zarr")
-        with threads(2):
-            runs = [run_all(folder)]
-        for n_workers in (1, 2):
-            with loopback_cluster(n_workers) as cluster, Client(cluster):
-                runs.append(run_all(folder))
-    for name in WORK:
-        (local, one, two), summaries = zip(*(run[name] for run in runs), strict=True)
-        assert summaries[0] == summaries[1] == summaries[2]
-        yield {
-            "work": name,
-            "1 worker": one,
-            "2 workers": two,
-            "speed-up": one / two,
-            "2 threads": local,
-            "cluster / threads": two / local,
-        }
+    """Seconds on LFR-1M, from store to store. Targets: 1.7 times, and within 15% of threads."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        threads(2),
+        loopback_cluster(1) as small,
+        loopback_cluster(2) as large,
+        Client(small, set_as_default=False) as one_worker,
+        Client(large, set_as_default=False) as two_workers,
+    ):
+        graph = dg.read_graph(lfr_million()[0], out=f"{folder}/g.zarr")
+        for name, work in WORK.items():
+            job = partial(work, graph, out=f"{folder}/out.zarr", overwrite=True)
+            local, one, two = least_times(job, [Threads(), one_worker, two_workers])
+            yield {
+                "work": name,
+                "1 worker": one,
+                "2 workers": two,
+                "speed-up": one / two,
+                "2 threads": local,
+                "cluster / threads": two / local,
+            }
