@@ -148,7 +148,7 @@ def _members(*sides: Any) -> list[pd.DataFrame]:
 
 
 def _among(ours: pd.DataFrame, theirs: pd.DataFrame) -> Array:
-    """Which of our rows have a node of theirs. On text, pandas's `isin` is 20 times slower."""
+    """Which of our rows have a node of theirs. On text, pandas's `isin` loops in Python."""
     return np.asarray(pd.Index(theirs["node"].unique()).get_indexer(ours["node"]) >= 0)
 
 

@@ -64,7 +64,7 @@ def study(
     trials = list(itertools.product(range(len(graphs)), named.values(), seeds))
 
     def steps(job: Job) -> Facts:
-        found = job.run("trials", _trial_part, trials, observed, truths, *graphs)
+        found = job.run("trials", _trial_part, trials, graphs, truths, observed)
         return {"trials": [facts["scores"] for facts in found]}
 
     plan = {f"graph {index}": graph for index, graph in enumerate(graphs)} | {
@@ -113,9 +113,13 @@ def _dataset(source: Any, client: Client) -> tuple[Graph, Ragged | None]:
     return graph, None if truth is None else sets_of(graph, truth).positions
 
 
-def _trial_part(observed: float | None, truths: Sequence[Ragged | None], *rest: Any) -> Part:
-    """Each graph is an argument of its own, since only those reach a cluster just once."""
-    *graphs, (dataset, method, random_seed) = rest
+def _trial_part(
+    graphs: Sequence[Graph],
+    truths: Sequence[Ragged | None],
+    observed: float | None,
+    trial: tuple[int, Method, int],
+) -> Part:
+    dataset, method, random_seed = trial
     graph, truth = graphs[dataset], truths[dataset]
     if observed is None:
         true_sets = None if truth is None else NodeSets(graph.nodes, truth)

@@ -57,7 +57,7 @@ def components(graph: CSR) -> Components:
     return Components(order, starts[: count + 1].copy(), label)
 
 
-def path_lengths(graph: CSR, source: int, targets: Array) -> Array:
+def shortest_lengths(graph: CSR, source: int, targets: Array) -> Array:
     """Of the shortest paths, on which an edge is 1 / weight long. Infinite where there is none."""
     n_nodes = len(graph.offsets) - 1
     if len(graph.weights):

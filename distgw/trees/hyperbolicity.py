@@ -11,7 +11,7 @@ from distgw.core.urls import Location
 from distgw.graph.convert import as_graph
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
-from distgw.graph.traversal import path_lengths
+from distgw.graph.traversal import shortest_lengths
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
@@ -83,7 +83,7 @@ def hyperbolicity(
 
 def _shortest_paths(graph: Graph, sample: Array, rows: range) -> Part:
     sources = sample[rows.start : rows.stop].tolist()
-    return {"rows": np.stack([path_lengths(graph.csr, node, sample) for node in sources])}
+    return {"rows": np.stack([shortest_lengths(graph.csr, node, sample) for node in sources])}
 
 
 def _search(store: Store, n_parts: int, sample: Array, random_seed: int) -> Part:
