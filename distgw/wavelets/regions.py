@@ -12,7 +12,7 @@ import numpy as np
 
 from distgw.core.arrays import Array, distinct
 from distgw.wavelets.bases import HaarBasis
-from distgw.wavelets.readings import Residuals
+from distgw.wavelets.readings import Design, Residuals
 from distgw.wavelets.statistics import Detector
 
 LINKED_TREES = 8
@@ -33,7 +33,7 @@ def find_regions(
     detector: Detector,
     readings: Array,
     p_value: float,
-    retest: Callable[[Residuals], float],
+    retest: Callable[[float, Design], float],
     level: float,
     max_regions: int,
 ) -> list[Region]:
@@ -42,15 +42,17 @@ def find_regions(
     if p_value > level:
         return regions
     readings, residuals = readings.copy(), detector.noise.residuals(readings)
+    peak = detector.peak(residuals)
     for _ in range(STEPS_A_REGION * max_regions):
-        nodes = _strongest(detector, residuals)
+        nodes = _outline(detector, residuals, peak.nodes)
         rises = detector.z_value(residuals.values, residuals.design.roots, nodes) > 0
         regions = _joined(regions, Region(nodes, rises, p_value), _links(detector))
         readings[nodes] = np.nan
         if len(regions) == max_regions or np.isnan(readings).all():
             break
         residuals = detector.noise.residuals(readings)
-        if (p_value := max(p_value, retest(residuals))) > level:
+        peak = detector.peak(residuals)
+        if (p_value := max(p_value, retest(peak.statistic, residuals.design))) > level:
             break
     return regions
 
@@ -66,18 +68,18 @@ def without_opposites(detector: Detector, readings: Array, max_regions: int) -> 
     readings = readings.copy()
     for _ in range(max_regions):
         residuals = detector.noise.residuals(readings)
-        if opposite.statistic(residuals) <= detector.statistic(residuals):
+        peak = opposite.peak(residuals)
+        if peak.statistic <= detector.peak(residuals).statistic:
             break
-        nodes = _strongest(opposite, residuals)
+        nodes = _outline(opposite, residuals, peak.nodes)
         if len(nodes) == np.count_nonzero(residuals.design.roots):
             break
         readings[nodes] = np.nan
     return readings
 
 
-def _strongest(detector: Detector, residuals: Residuals) -> Array:
-    nodes, links = detector.suspects(residuals), _links(detector)
-    if links is None:
+def _outline(detector: Detector, residuals: Residuals, nodes: Array) -> Array:
+    if (links := _links(detector)) is None:
         return nodes
     # The first outline gives a better estimate of the shift, for the second.
     return _redrawn(detector, links, residuals, _redrawn(detector, links, residuals, nodes))

@@ -7,6 +7,7 @@ import numpy as np
 
 from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
+from distgw.core.machine import prefetch
 from distgw.wavelets.haar import LOOKAHEAD, Hierarchy, prefetch_row
 
 
@@ -64,6 +65,8 @@ def scan(
     top, record, found = 0, best[0], (0, 0)
     for place in range(len(order)):
         prefetch_row(values, order, place + LOOKAHEAD)
+        if len(scoring.precision):
+            prefetch(scoring.precision, order[min(place + LOOKAHEAD, len(order) - 1)])
         node, last = np.uint32(order[place]), np.uint64(top)
         for column in columns:
             sums[last, column] = values[node, column]

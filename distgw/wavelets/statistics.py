@@ -22,6 +22,13 @@ BONUS = 0.5
 """The share that is given of the full bonus, which would cost small regions much of their power."""
 
 
+class Peak(NamedTuple):
+    """One signal's statistic, and the positions of the nodes that gave it."""
+
+    statistic: float
+    nodes: Array
+
+
 class Detector(NamedTuple):
     bases: Sequence[Basis]
     method: str
@@ -87,18 +94,17 @@ class Detector(NamedTuple):
             return self._oriented(roots @ residuals / np.linalg.norm(roots))
         return self._oriented(residuals[roots > 0]).max(axis=0)
 
-    def statistic(self, signal: Residuals) -> float:
-        return float(self.statistics(signal.values[:, None].copy(), signal.design.roots)[0])
-
-    def suspects(self, signal: Residuals) -> Array:
-        """The positions of the nodes that gave a signal its statistic."""
+    def peak(self, signal: Residuals) -> Peak:
         residuals, roots = signal.values, signal.design.roots
         if self.method == "scan":
-            return self._scan(residuals[:, None].copy(), roots)[1]
+            best, nodes = self._scan(residuals[:, None].copy(), roots)
+            return Peak(float(best[0]), nodes)
         if self.method == "wavelet":
-            return self._louder_side(residuals, roots)
-        seen = np.flatnonzero(roots)
-        return seen if self.method == "mean" else seen[[self._oriented(residuals[seen]).argmax()]]
+            return self._loudest_wavelet(residuals, roots)
+        nodes = np.flatnonzero(roots)
+        if self.method == "max":
+            nodes = nodes[[self._oriented(residuals[nodes]).argmax()]]
+        return Peak(float(self.statistics(residuals[:, None], roots)[0]), nodes)
 
     def z_value(self, residuals: Array, roots: Array, nodes: Array) -> float:
         """How many standard errors these nodes lie above the baseline."""
@@ -132,12 +138,14 @@ class Detector(NamedTuple):
             found = basis.hierarchy.order[start:end] if end else found
         return best, found
 
-    def _louder_side(self, residuals: Array, roots: Array) -> Array:
+    def _loudest_wavelet(self, residuals: Array, roots: Array) -> Peak:
+        """Its nodes are those of its louder side."""
         peaks = [np.abs(basis.transform(residuals)).max() for basis in self.bases]
         basis = self.bases[int(np.argmax(peaks))]
         wavelet = basis.wavelet(int(np.abs(basis.transform(residuals)).argmax()))
         sides = [np.flatnonzero(side > side.max() / 4) for side in (wavelet, -wavelet)]
-        return max(sides, key=lambda nodes: abs(self.z_value(residuals, roots, nodes)))
+        louder = max(sides, key=lambda nodes: abs(self.z_value(residuals, roots, nodes)))
+        return Peak(float(max(peaks)), louder)
 
 
 def size_bonus(sizes: Array, n_nodes: int) -> Array:

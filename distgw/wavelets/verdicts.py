@@ -1,5 +1,6 @@
 """The task of `detect`: a p-value and regions for each signal of a batch."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,12 @@ from distgw.storage.store import Part
 from distgw.wavelets.columns import Batch
 from distgw.wavelets.detection import REGION_FIELDS, SIGNAL_FIELDS
 from distgw.wavelets.null import Calibration, Draws
-from distgw.wavelets.readings import Residuals
+from distgw.wavelets.readings import Design, Residuals
 from distgw.wavelets.regions import Region, find_regions, without_opposites
 from distgw.wavelets.statistics import Detector
+
+LEAST_PAST_LEVEL = 5
+"""The first draws decide on a further region, if this many of them lie past the level."""
 
 
 class Alarm(NamedTuple):
@@ -74,21 +78,21 @@ def _judge(
         own = calibration.own_null(design, statistic)
         null = Draws(own, own)
 
-    def p_value_of(value: float) -> float:
-        draws = calibration.enough_of(null, value, design, alarm.level)
+    def test(value: float, rest: Design, *, roughly: bool = False) -> float:
+        if rest is not design and not detector.noise.gaussian:
+            return calibration.p_value(value, rest, calibration.own_null(rest, value))
+        # With fewer readings, the first design's null errs on the safe side.
+        draws = null.first
+        if not (roughly and alarm.level * len(draws) >= LEAST_PAST_LEVEL):
+            draws = calibration.enough_of(null, value, design, alarm.level)
         return calibration.p_value(value, design, draws)
 
-    def retest(rest: Residuals) -> float:
-        remaining = detector.statistic(rest)
-        if detector.noise.gaussian:  # With fewer readings, the first null errs on the safe side.
-            return p_value_of(remaining)
-        own = calibration.own_null(rest.design, remaining)
-        return calibration.p_value(remaining, rest.design, own)
-
-    p_value = p_value_of(statistic)
+    p_value = test(statistic, design)
     if p_value <= alarm.level and detector.alternative != "two-sided" and detector.noise.fits[0]:
         readings = without_opposites(detector, readings, alarm.max_regions)
-        p_value = max(p_value, retest(detector.noise.residuals(readings)))
+        rest = detector.noise.residuals(readings)
+        p_value = max(p_value, test(detector.peak(rest).statistic, rest.design))
+    retest = partial(test, roughly=True)
     regions = find_regions(detector, readings, p_value, retest, alarm.level, alarm.max_regions)
     return p_value, regions
 
