@@ -56,15 +56,15 @@ def test_haar_smoothing_takes_means_of_runs():
 def test_blocks_give_each_series_its_best_partners(monkeypatch):
     monkeypatch.setattr(importlib.import_module("distgw.learning.semblance"), "BYTES_A_BLOCK", 1)
     table = families(21).mask(np.random.default_rng(2).random((256, 21)) < 0.2)
-    cosines = naive_semblance(table, [4, 10])
+    cosines = naive_semblance(table, [4, 16]) * np.reshape([4 / 3, 2 / 3], (2, 1, 1, 1))
     expected = np.nanmean(cosines, axis=(0, 3)) - np.eye(21)
     picked = expected >= np.sort(expected, axis=1)[:, [-3]]
-    graph = dg.series_graph(table, n_neighbors=3, smoothing=0, periods=[4, 10])
+    graph = dg.series_graph(table, n_neighbors=3, smoothing=0, periods=[4, 16])
     assert np.allclose(graph.to_scipy().toarray(), expected * (picked | picked.T), atol=1e-5)
 
     cosines[:, range(21), range(21)] = np.nan
     together = dict.fromkeys(range(21), "all")
-    found = dg.least_typical(table, together, share=1, smoothing=0, periods=[4, 10])
+    found = dg.least_typical(table, together, share=1, smoothing=0, periods=[4, 16])
     assert np.allclose(found.typicality, np.nanmean(cosines, (0, 2, 3))[found.node], atol=1e-5)
 
 

@@ -40,10 +40,19 @@ class Analysis(NamedTuple):
         given = np.ravel(periods).tolist()
         return cls(smoothing, [checks.number("periods", p, 2, n_times, closed=True) for p in given])
 
+    @property
+    def shares(self) -> Array:
+        """Each period's weight in the mean, such that all add the same chance agreement.
+
+        A longer period fits fewer times into a series, so its standard error grows as its root.
+        """
+        weights = 1 / np.sqrt(self.periods)
+        return np.asarray(weights / weights.sum())
+
 
 class Phases(NamedTuple):
     vectors: Array
-    """A row for each series: unit vectors for each time and period, over sqrt(periods)."""
+    """A row for each series: unit vectors for each time and period, times the root of its share."""
     observed: Array
     """A row for each series: 1 at the times where it has a phase, and 0 elsewhere."""
 
@@ -66,7 +75,7 @@ def phases_of(values: Array, analysis: Analysis) -> Phases:
     units = np.empty((len(values), len(analysis.periods), len(times)), np.complex64)
     for index, period in enumerate(analysis.periods):
         (waves,), _ = pywt.cwt(smooth, [period], MORLET, method="fft")
-        units[:, index] = np.sign(waves) * (observed / np.sqrt(len(analysis.periods)))
+        units[:, index] = np.sign(waves) * (observed * np.sqrt(analysis.shares[index]))
     return Phases(units.view(np.float32).reshape(len(values), -1), observed.astype(np.float32))
 
 
