@@ -3,7 +3,6 @@
 import contextlib
 import re
 import time
-from pathlib import Path
 
 from distgw.core.digest import digest_json
 from distgw.core.errors import StoreError
@@ -48,7 +47,7 @@ def claim(url: str, plan: Facts, overwrite: bool) -> tuple[DurableStore, Header 
     to one object, and what `overwrite` replaces stays whole until its successor is.
     """
     tree = ZarrTree(url)
-    _refuse_foreign_files(url, tree)
+    _refuse_foreign_files(tree)
     root = (tree.document("") if overwrite else _read_root(tree)) or {}
     if "run" in root and not overwrite:
         if digest_json(root["plan"]) == digest_json(plan):
@@ -96,8 +95,8 @@ def is_alive(status: Facts | None) -> bool:
     return bool(time.time() - status["heartbeat"] < SILENCE_SECONDS)
 
 
-def _refuse_foreign_files(url: str, tree: ZarrTree) -> None:
-    if "://" not in url and Path(url).is_file():
+def _refuse_foreign_files(tree: ZarrTree) -> None:
+    if tree.is_file():
         raise StoreError(f"{tree.name} is a file, and is never replaced. Give out= a new folder.")
     children = [name for name in tree.children() if not name.endswith(".partial")]
     if children and tree.document("") is None and not any(map(_is_run, children)):

@@ -35,6 +35,13 @@ class ZarrTree:
             else:  # Unlike fsspec's, this store's writes are atomic.
                 self._store = LocalStore(url, read_only=True)
 
+    def is_file(self) -> bool:
+        """Whether a plain file or object stands where the tree would be."""
+        with self._explained("open"):
+            if isinstance(self._store, LocalStore):
+                return self._store.root.is_file()
+            return bool(sync(self._store.fs._isfile(self._store.path)))
+
     def children(self, path: str = "") -> list[str]:
         async def collect() -> list[str]:
             return [name async for name in self._store.list_dir(path)]
