@@ -3,7 +3,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial import distance_matrix
+from scipy.spatial.distance import cdist
 
 import distgw as dg
 from distgw import generate
@@ -24,7 +24,7 @@ def test_torus(side, dimension):
 
 def test_knn_joins_a_pair_if_either_chooses_the_other():
     graph = generate.knn(200, k=4, dimension=3)
-    ranks = distance_matrix(graph.coordinates, graph.coordinates).argsort().argsort()
+    ranks = cdist(graph.coordinates, graph.coordinates).argsort().argsort()
     chosen = (ranks > 0) & (ranks <= 4)
     assert np.array_equal(graph.to_scipy().toarray(), chosen | chosen.T)
 
@@ -37,7 +37,7 @@ def test_knn_of_points_at_one_place():
 
 def test_epsilon():
     graph = generate.epsilon(200, radius=0.05)
-    near = distance_matrix(graph.coordinates, graph.coordinates) <= 0.05
+    near = cdist(graph.coordinates, graph.coordinates) <= 0.05
     assert np.array_equal(graph.to_scipy().toarray(), near & ~np.eye(200, dtype=bool))
     assert np.median(generate.epsilon(2000).strength) == pytest.approx(16, abs=1)
     assert generate.epsilon(10, radius=0).n_edges == 0

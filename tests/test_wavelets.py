@@ -88,7 +88,7 @@ def test_every_small_tree_from_every_root(n_nodes):
     for tree in nx.nonisomorphic_trees(n_nodes):
         graph = cases.graph_of(list(tree.edges))
         for root in tree:
-            above = dict(nx.bfs_predecessors(tree, root))
+            above = {child: parent for parent, child in nx.bfs_edges(tree, root)}
             parent = [above.get(node, root) for node in range(n_nodes)]
             (basis,) = dg.tree_wavelets(graph, tree=parent)
             assert_orthonormal(basis)
