@@ -151,7 +151,8 @@ def factorization_job(
         "guide": settings.guide and settings.guide.plan,
         "max_error": str(settings.max_error),
     }
-    return run_job(Factorization, plan, steps, _footprint(source, settings), out, overwrite, client)
+    footprint = _footprint(source, settings, must_cut=partition is None)
+    return run_job(Factorization, plan, steps, footprint, out, overwrite, client)
 
 
 def _fits(partition: Any, source: Source) -> bool:
@@ -161,7 +162,7 @@ def _fits(partition: Any, source: Source) -> bool:
     )
 
 
-def _footprint(source: Source, settings: Settings) -> Footprint:
+def _footprint(source: Source, settings: Settings, must_cut: bool) -> Footprint:
     n_indices = source.graph.n_nodes if source.graph else source.n_entries**0.8
     n_entries = source.n_entries
     if settings.k - settings.n_drop > 1:
@@ -170,7 +171,7 @@ def _footprint(source: Source, settings: Settings) -> Footprint:
     rotations = n_indices * 8 * (settings.k + 2) ** 2
     inputs = source.nbytes + (settings.guide.nbytes if settings.guide else 0)
     return Footprint(
-        shared=inputs + max(cutting_bytes(n_indices, source.n_entries), 2 * rotations),
+        shared=inputs + max(must_cut * cutting_bytes(n_indices, source.n_entries), 2 * rotations),
         task=(48 * n_entries + 600 * n_indices) / n_blocks + 20 * n_indices,
         stored=24 * n_entries + 2 * rotations,
     )

@@ -43,7 +43,7 @@ def footprint(n_edges: float, weighted: bool = False) -> Footprint:
     """The memory of an import of about this many edges."""
     arcs_a_task = _arcs_a_task(int(n_edges))
     return Footprint(
-        shared=min(2 * n_edges, 24 * n_edges**0.85),
+        shared=min(2 * n_edges, 16 * n_edges**0.85),
         task=(80 if weighted else 32) * arcs_a_task,
         stored=n_edges * (72 if weighted else 36),
     )

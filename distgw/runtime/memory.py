@@ -12,8 +12,8 @@ from dask.utils import format_bytes, parse_bytes
 
 from distgw.core.errors import LimitError
 
-INTERPRETER_BYTES = 400 << 20
-"""What Python, the libraries and the compiler take before any data."""
+INTERPRETER_BYTES = 464 << 20
+"""What Python, the libraries and the compiler take in a process that has run every method."""
 
 USABLE_SHARE = 0.8
 """A Dask worker pauses at this share of its limit."""
