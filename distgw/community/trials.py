@@ -78,8 +78,7 @@ def draw_trials(
 
 def score_sets(found: Any, wanted: Sequence[Array]) -> dict[str, float]:
     """The mean agreement of each found set with the wanted one."""
-    pairs = zip(found, wanted, strict=True)
-    counts = [(len({*a} & {*b}), len(a), len(b)) for a, b in pairs]  # `isin` is quadratic on text.
+    counts = [(_n_common(a, b), len(a), len(b)) for a, b in zip(found, wanted, strict=True)]
     common, size, true_size = np.array(counts).T
     f1 = pd.Series(2 * common / (size + true_size))
     return {
@@ -89,3 +88,9 @@ def score_sets(found: Any, wanted: Sequence[Array]) -> dict[str, float]:
         "recall": (common / true_size).mean(),
         "size": size.mean(),
     }
+
+
+def _n_common(ours: Array, theirs: Array) -> int:
+    if np.asarray(ours).dtype == object:  # On text, `isin` is quadratic.
+        return len({*ours} & {*theirs})
+    return int(np.isin(ours, theirs).sum())
