@@ -1,6 +1,8 @@
 """Where tasks run: what threads and a cluster have in common, and the threads."""
 
+import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -16,6 +18,9 @@ from distgw.storage.store import Facts, Part, Store
 
 T = TypeVar("T")
 Written = Generator[tuple[int, Facts], None, None]
+
+TINY_BYTES, QUICK_SECONDS = 1 << 18, 0.01
+"""The tasks of a tiny job run in turn while they are quick: threads would fight for the GIL."""
 
 
 class Cancelled(DistgwError):
@@ -101,13 +106,15 @@ class Threads(Runner):
             self.check_cancelled()
             return index, work.write(store, index, pieces[index], limit)
 
+        waiting, is_quick = deque(pieces), work.footprint.shared + work.footprint.task < TINY_BYTES
         n_threads = min(dask.config.get("num_workers", None) or CPU_COUNT, len(pieces))
-        if n_threads <= 1:
-            yield from map(write, pieces)
-            return
-        pool = ThreadPoolExecutor(n_threads, thread_name_prefix="distgw")
+        while waiting and (n_threads == 1 or is_quick):
+            began, written = time.perf_counter(), write(waiting.popleft())
+            is_quick = time.perf_counter() - began < QUICK_SECONDS
+            yield written
+        pool = ThreadPoolExecutor(max(n_threads, 1), thread_name_prefix="distgw")
         try:
-            for task in as_completed([pool.submit(write, index) for index in pieces]):
+            for task in as_completed([pool.submit(write, index) for index in waiting]):
                 yield task.result()
         finally:
             pool.shutdown(cancel_futures=True)
