@@ -20,9 +20,9 @@ WORK = {
 }
 
 
-def least_times(work, clients, repeats=5):
-    """The clients take turns, so that a slow spell of the machine does not fall on one alone."""
-    runs = [[timed(partial(work, client=client)) for client in clients] for _ in range(repeats)]
+def least_times(work, clients, n_turns=3):
+    """The clients take turns of two runs, so that a slow spell does not fall on one alone."""
+    runs = [[timed(partial(work, client=client), 2) for client in clients] for _ in range(n_turns)]
     assert all(result.summary == runs[0][0][0].summary for run in runs for result, _ in run)
     return np.min([[seconds for _, seconds in run] for run in runs], axis=0)
 
