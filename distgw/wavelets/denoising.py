@@ -50,9 +50,10 @@ def denoise(
         method: "hard" drops those, and "soft" also shrinks the rest by as much. "wiener" takes
             the result of "hard" as a guide to how much of each coefficient to keep.
     """
-    bases, method = bases_for(bases, 0, client), checks.choice("method", method, RULES)
+    method = checks.choice("method", method, RULES)
     sigma = None if sigma is None else checks.number("sigma", sigma, closed=True)
     threshold = None if threshold is None else checks.number("threshold", threshold, closed=True)
+    bases = bases_for(bases, 0, client)
     nodes = bases[0].labelled
     signal = as_table(nodes, signal)
     columns = Columns.of(nodes, np.asarray(signal) if hasattr(signal, "chunks") else signal)

@@ -61,11 +61,11 @@ def detect(
         n_draws: The size of a simulated null. By default 1,024 to 8,192, fewer on larger graphs,
             and only about an eighth of that for a signal that is far from the level.
     """
+    level = checks.number("level", level, 0, 1)
+    max_regions = checks.whole("max_regions", max_regions)
     bases = bases_for(bases, random_seed, client)
     detector = Detector.checked(bases, method, alternative, null, baseline, sigma)
     calibration = Calibration.checked(detector, n_draws, random_seed)
-    level = checks.number("level", level, 0, 1)
-    max_regions = checks.whole("max_regions", max_regions)
     calibration.check_reaches(level)
     nodes, columns = detector.labelled, Columns.of(detector.labelled, signal)
     names = [name if type(name) is int else str(name) for name in columns.names]
