@@ -7,7 +7,6 @@ import numpy as np
 
 from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
-from distgw.core.machine import prefetch
 from distgw.wavelets.haar import LOOKAHEAD, Hierarchy, prefetch_row
 
 
@@ -60,13 +59,13 @@ def scan(
     """
     order, level = sets
     starts, masses = np.empty(len(sums), np.uint32), np.empty(len(sums))
-    factors = np.empty(3, values.dtype)
+    factors, precisions = np.empty(3, values.dtype), scoring.precision.reshape(-1, 1)
     columns = range(np.uint64(values.shape[1]))
     top, record, found = 0, best[0], (0, 0)
     for place in range(len(order)):
         prefetch_row(values, order, place + LOOKAHEAD)
         if len(scoring.precision):
-            prefetch(scoring.precision, order[min(place + LOOKAHEAD, len(order) - 1)])
+            prefetch_row(precisions, order, place + LOOKAHEAD)
         node, last = np.uint32(order[place]), np.uint64(top)
         for column in columns:
             sums[last, column] = values[node, column]
