@@ -73,9 +73,9 @@ def phases_of(values: Array, analysis: Analysis) -> Phases:
     observed &= np.ptp(filled, axis=1, keepdims=True) > 0  # A constant has no phase.
     smooth = haar_smoothed(filled - filled.mean(axis=1, keepdims=True), analysis.smoothing)
     units = np.empty((len(values), len(analysis.periods), len(times)), np.complex64)
-    for index, period in enumerate(analysis.periods):
+    for index, (period, share) in enumerate(zip(analysis.periods, analysis.shares, strict=True)):
         (waves,), _ = pywt.cwt(smooth, [period], MORLET, method="fft")
-        units[:, index] = np.sign(waves) * (observed * np.sqrt(analysis.shares[index]))
+        units[:, index] = np.sign(waves) * (observed * np.sqrt(share))
     return Phases(units.view(np.float32).reshape(len(values), -1), observed.astype(np.float32))
 
 
