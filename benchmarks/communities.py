@@ -9,10 +9,10 @@ import pandas as pd
 import distgw as dg
 from benchmarks.harness import lfr_million, load, table, timed
 from benchmarks.labelled import SMALL, labelled
-from distgw.community.levels import network_of
-from distgw.community.partitions.ladder import Ladder, best_level
-from distgw.community.partitions.moving import louvain
-from distgw.community.partitions.quality import Fit
+from distgw.community.multiscale.levels import network_of
+from distgw.community.multiscale.louvain import louvain
+from distgw.community.multiscale.quality import Fit
+from distgw.community.multiscale.resolution_scan import Ladder, best_level
 from distgw.core.random import generator
 
 PEERS = ["leiden", "infomap", *(["nested_sbm"] if find_spec("graph_tool") else [])]

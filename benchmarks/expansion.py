@@ -6,7 +6,7 @@ import numpy as np
 import distgw as dg
 from benchmarks.harness import table, timed, to_networkit
 from benchmarks.labelled import FURTHER, NINE, TOP_5000, labelled
-from distgw.community.trials import draw_trials, score_sets
+from distgw.community.evaluation.expansion import draw_trials, score_sets
 
 TELEPORT, TOLERANCE = 0.15, 1e-5
 PEERS = {

@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import connected_components
 import distgw as dg
 from benchmarks.harness import data, lfr, load
 from distgw.core.arrays import Ragged
-from distgw.graph.io.sets import as_communities
 from distgw.graph.labels import NodeSets
+from distgw.io.node_sets import as_communities
 
 SMALL = ("football", "polblogs", "email-Eu-core", "Cora", "Amherst41", "LFR 0.3", "LFR 0.6")
 TOP_5000 = {

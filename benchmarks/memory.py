@@ -13,8 +13,8 @@ from distributed import Client
 import distgw as dg
 from benchmarks.breadth import GRAPHS, inputs_for
 from benchmarks.harness import load, table
-from distgw.jobs.rehearsal import rehearse
-from distgw.runtime import resident
+from distgw.jobs.dry_run import rehearse
+from distgw.runtime import worker_cache
 from distgw.runtime.choose import choose_runner
 from distgw.runtime.local import loopback_cluster
 from distgw.runtime.result import Result
@@ -37,7 +37,7 @@ def rows_for(edges, client):
         footprint = rehearse(lambda runner: call(client=runner), choose_runner(client))
         # The job's own first move, made early so that sampling starts after it.
         inputs = [each.store.identity for each in args if isinstance(each, Result)]
-        client.run(resident.make_way, inputs, footprint.shared)
+        client.run(worker_cache.make_way, inputs, footprint.shared)
         estimate = footprint.needed()
         result, peak = peak_during(call, worker)
         rows.append({"call": name, "peak GB": peak / 1e9, "estimate / peak": estimate / peak})

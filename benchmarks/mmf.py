@@ -14,7 +14,7 @@ import scipy.sparse.linalg
 
 import distgw as dg
 from benchmarks.harness import load, table, timed
-from distgw.graph.laplacian import laplacian
+from distgw.linalg.laplacian import laplacian
 
 # The C++ pMMF is not packaged. These are stated figures from a machine of this kind, not reruns:
 # its squared error at the best of three settings, and its seconds on one thread.

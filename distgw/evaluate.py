@@ -1,8 +1,8 @@
 """Scores of communities, and studies that compare methods."""
 
-from distgw.community.scores import ari, conductance, f1, modularity, nmi, scores
-from distgw.community.study import link_prediction, study
-from distgw.community.trials import expansion
+from distgw.community.evaluation.expansion import expansion
+from distgw.community.evaluation.scores import ari, conductance, f1, modularity, nmi, scores
+from distgw.community.evaluation.study import link_prediction, study
 
 __all__ = [
     "ari",

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import distgw as dg
-from distgw.community.trials import draw_trials, score_sets
-from distgw.graph.io.sets import as_communities
+from distgw.community.evaluation.expansion import draw_trials, score_sets
+from distgw.io.node_sets import as_communities
 
 METHODS = ("ppr", "germination", "auto")
 SIZES = (500, 2000, 8000, 32_000)

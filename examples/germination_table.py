@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import distgw as dg
-from distgw.community.trials import draw_trials
-from distgw.graph.io.sets import as_communities
+from distgw.community.evaluation.expansion import draw_trials
+from distgw.io.node_sets import as_communities
 
 DATASETS = ("polblogs", "com-amazon", "com-dblp", "com-youtube", "com-orkut", "wiki-topcats")
 N_COMMUNITIES, N_DRAWS, N_SEEDS = 50, 10, 3

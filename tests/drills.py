@@ -20,9 +20,9 @@ from distgw.runtime.choose import choose_runner
 from distgw.runtime.runner import Threads
 from tests.cases import grid
 from tests.clusters import PATIENCE_SECONDS, wait_until
+from tests.runtime.test_recovery import lose_the_client, lose_the_scheduler, perform
 from tests.sites import ROOT, Site, arm
 from tests.studies import KINDS, Study
-from tests.test_recovery import lose_the_client, lose_the_scheduler, perform
 
 TINY_JOB = """
 out = "out"

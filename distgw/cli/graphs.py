@@ -56,7 +56,7 @@ def subgraph(
     **placement: Any,
 ) -> Any:
     """Keep some of a graph's nodes: by default its largest component."""
-    from distgw.graph.io.sets import as_seed_sets
+    from distgw.io.node_sets import as_seed_sets
 
     whole = dg.as_graph(graph)
     if nodes is None:

@@ -27,16 +27,16 @@ def labels(graph: "dg.Graph", words: Sequence[str]) -> Any:
     """Words as labels of the graph's type."""
     import pyarrow as pa
 
-    from distgw.graph.io.spelling import in_label_type
+    from distgw.io.text.spelling import in_label_type
 
     return in_label_type(pa.array(words, pa.large_string()), graph.nodes)
 
 
 def pairs_in(graph: "dg.Graph", path: str) -> list[Any]:
     """The sources and the targets in a file with a pair of nodes on each line."""
-    from distgw.graph.columns import named_ends
-    from distgw.graph.io.cells import are_labels, one_file, read_cells
-    from distgw.graph.io.rows import LineError
+    from distgw.io.columns import named_ends
+    from distgw.io.text.cells import are_labels, one_file, read_cells
+    from distgw.io.text.rows import LineError
 
     cells = read_cells(graph, one_file(path), only_labels=True)
     if (faulty := cells.widths != 2).any():

@@ -9,12 +9,12 @@ import typer
 from distgw.cli import (
     communities,
     demo,
+    expansion,
+    factorization,
+    generate,
     graphs,
     jobs,
     learning,
-    matrices,
-    models,
-    seeds,
     series,
     signals,
     trees,
@@ -29,9 +29,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (graphs, trees, seeds, communities, signals, matrices, learning, series, jobs, demo):
+for module in (
+    graphs,
+    trees,
+    expansion,
+    communities,
+    signals,
+    factorization,
+    learning,
+    series,
+    jobs,
+    demo,
+):
     app.add_typer(module.app)
-app.add_typer(models.app, name="generate")
+app.add_typer(generate.app, name="generate")
 
 
 @app.callback(invoke_without_command=True)

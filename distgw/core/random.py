@@ -9,7 +9,7 @@ import xxhash
 
 from distgw.core.arrays import Integer
 from distgw.core.compiled import helper
-from distgw.core.machine import multiply_high
+from distgw.core.intrinsics import multiply_high
 
 
 def stream(random_seed: int, *purpose: str | int) -> np.uint64:

@@ -13,7 +13,7 @@ import numpy as np
 
 from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
-from distgw.core.machine import prefetch
+from distgw.core.intrinsics import prefetch
 from distgw.core.random import below, bits, fraction
 from distgw.graph.csr import CSR, degree, neighbor, weight
 

@@ -14,9 +14,9 @@ from distgw.embedding.geometry import LARGEST_RADIUS, Polar, room_at
 from distgw.embedding.layout import tree_layout
 from distgw.embedding.precision import average_precision
 from distgw.embedding.result import Embedding
-from distgw.graph.convert import as_graph
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
+from distgw.io.convert import as_graph
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint

@@ -8,9 +8,9 @@ import pandas as pd
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.embedding.geometry import Polar
-from distgw.graph.convert import as_graph
 from distgw.graph.labels import NodeResult
 from distgw.graph.pairs import as_pairs, is_label
+from distgw.io.convert import as_graph
 from distgw.plot.disk import poincare_disk
 
 

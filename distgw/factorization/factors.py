@@ -7,8 +7,8 @@ import numpy as np
 from distgw.core.arrays import Array, frozen, offsets_of, ranges_between
 from distgw.core.compiled import kernel
 from distgw.core.errors import LimitError
-from distgw.core.machine import prefetch
-from distgw.factorization.whole import Factors
+from distgw.core.intrinsics import prefetch
+from distgw.factorization.single_task import Factors
 from distgw.storage.store import Facts
 
 MOST_BASIS_ENTRIES = 500_000_000

@@ -13,13 +13,13 @@ import numpy as np
 from distgw.core import checks
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError, name_some
+from distgw.electrical.sketch import resistance_sketch
 from distgw.embedding.embed import embed
 from distgw.embedding.result import Embedding
 from distgw.graph.graph import Graph
-from distgw.graph.signals import aligned
+from distgw.io.signals import aligned
+from distgw.metrics import tree_paths
 from distgw.runtime.choose import Client
-from distgw.trees import paths
-from distgw.trees.sketch import resistance_sketch
 from distgw.trees.spanning import SpanningTrees, spanning_trees
 
 GUIDES = ("resistance", "tree", "hyperbolic")
@@ -64,7 +64,7 @@ def make_guide(graph: Graph, guide: Any, random_seed: int, client: Client) -> Gu
     n_draws = min(max((1 << 22) // graph.n_nodes, 16), 64)
     if guide == "tree":
         trees = spanning_trees(graph, n_trees=n_draws, **options)
-        nbytes = (paths.BYTES_A_NODE + 4) * n_draws * graph.n_nodes
+        nbytes = (tree_paths.BYTES_A_NODE + 4) * n_draws * graph.n_nodes
         return Guide(trees, nbytes, partial(_along_trees, trees, graph))
     sketch = resistance_sketch(graph, 2 * n_draws, **options)
     return Guide(sketch, sketch.nbytes, sketch.resistance)
@@ -79,13 +79,13 @@ def _hyperbolic(embedding: Embedding, a: Array, b: Array) -> Array:
 
 
 def _along_trees(trees: SpanningTrees, graph: Graph, a: Array, b: Array) -> Array:
-    def tree(index: int) -> paths.Paths:
+    def tree(index: int) -> tree_paths.Paths:
         lengths = graph.csr if graph.weighted else None
         return trees.derived(
-            ("paths", index), lambda: paths.heavy_paths(trees.parents[index], lengths)
+            ("paths", index), lambda: tree_paths.heavy_paths(trees.parents[index], lengths)
         )
 
-    total = sum(paths.path_lengths(tree(index), a, b) for index in range(len(trees)))
+    total = sum(tree_paths.path_lengths(tree(index), a, b) for index in range(len(trees)))
     return np.asarray(total / len(trees))
 
 

@@ -20,7 +20,7 @@ from distgw.factorization.sources import Source, as_source
 from distgw.factorization.spectrum import null_space_part
 from distgw.factorization.stage import Settings, entry_budget
 from distgw.graph.labels import keep_labels
-from distgw.graph.partition import Partition, cutting_bytes
+from distgw.partitioning.partition import Partition, cutting_bytes
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint

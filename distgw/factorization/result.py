@@ -13,7 +13,7 @@ from distgw.factorization.factors import Transform
 from distgw.factorization.rows import Rows
 from distgw.factorization.spectrum import Spectrum, inverted, read_null_space
 from distgw.graph.labels import NodeResult
-from distgw.graph.signals import aligned
+from distgw.io.signals import aligned
 from distgw.plot.curves import error_curve
 from distgw.wavelets.basis import Basis
 

@@ -13,7 +13,7 @@ from distgw.factorization.blocks import (
 )
 from distgw.factorization.sources import Source
 from distgw.factorization.stage import Settings, State
-from distgw.graph.partition import Partition
+from distgw.partitioning.partition import Partition
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts
 

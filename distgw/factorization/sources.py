@@ -13,15 +13,15 @@ from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.urls import absolute, redacted
 from distgw.factorization.matrix import Matrix, laplacian_of, symmetric_matrix
-from distgw.graph.blocks import labelled_block
-from distgw.graph.convert import as_graph
+from distgw.graph.build.edge_blocks import labelled_block
+from distgw.graph.build.numbering import all_labels, positions_of
 from distgw.graph.graph import Graph
-from distgw.graph.io.cells import one_file
-from distgw.graph.io.files import File, find_files
-from distgw.graph.io.market import read_market
-from distgw.graph.io.matrices import read_numpy
 from distgw.graph.labels import index_of
-from distgw.graph.numbering import all_labels, positions_of
+from distgw.io.convert import as_graph
+from distgw.io.files import File, find_files
+from distgw.io.formats.market import read_market
+from distgw.io.formats.matrices import read_numpy
+from distgw.io.text.cells import one_file
 from distgw.runtime.choose import Client, choose_runner
 from distgw.storage.access import is_store
 from distgw.storage.foreign import open_numbers

@@ -15,12 +15,12 @@ from distgw.factorization.blocks import (
 from distgw.factorization.factors import stored_factors
 from distgw.factorization.rotations import Rotations, concatenated
 from distgw.factorization.rows import stacked
+from distgw.factorization.single_task import factorize
 from distgw.factorization.sources import Source
 from distgw.factorization.stage import Settings, State, choose, propose, survivors
 from distgw.factorization.update import Step, make_step, rotate
-from distgw.factorization.whole import factorize
-from distgw.graph.cutting import cut_into
-from distgw.graph.partition import Partition
+from distgw.partitioning.multilevel import cut_into
+from distgw.partitioning.partition import Partition
 from distgw.runtime.job import held
 from distgw.storage.store import Part, Store
 

@@ -1,1 +1,1 @@
-"""The graph type, and the ways to read, convert and generate one."""
+"""The graph, its node labels, and basic operations on its rows."""

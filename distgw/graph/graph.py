@@ -8,10 +8,10 @@ import pandas as pd
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, frozen, ranges_between
 from distgw.core.errors import InputError, StoreError
+from distgw.graph.alignment import as_floats, in_node_order
 from distgw.graph.csr import CSR, NO_WEIGHTS, joined, strengths, upper_half
-from distgw.graph.interop import with_graph_tool, with_igraph, with_networkx
 from distgw.graph.labels import NodeResult, NodeSets
-from distgw.graph.signals import aligned, in_node_order
+from distgw.interop import with_graph_tool, with_igraph, with_networkx
 from distgw.plot import networks
 
 
@@ -81,7 +81,7 @@ class Graph(NodeResult):
 
     def plot(self, color: Any = None, *, points: Any = None, ax: Any = None) -> Any:
         """Draw the graph at `points`, or else its `layout()`. `color` is numbers or classes."""
-        points = self.layout() if points is None else aligned(self, points, "points")
+        points = self.layout() if points is None else as_floats(self, points, "points")
         colors = None if color is None else np.asarray(in_node_order(self, color, "color"))
         if points.shape[1:] != (2,) or (colors is not None and colors.shape != (self.n_nodes,)):
             raise InputError("Each node needs two coordinates as its point, and one color value.")

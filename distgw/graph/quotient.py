@@ -7,7 +7,7 @@ import pandas as pd
 
 from distgw.core.arrays import Array, Integer, frozen
 from distgw.core.compiled import helper, kernel
-from distgw.core.machine import prefetch
+from distgw.core.intrinsics import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
 ARCS_AHEAD = 24

@@ -7,7 +7,7 @@ import numpy as np
 from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
 from distgw.core.heap import Heap, is_empty, offer, pop
-from distgw.core.machine import prefetch
+from distgw.core.intrinsics import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
 

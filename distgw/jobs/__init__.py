@@ -1,10 +1,10 @@
 """Job files: whole studies that run on threads or on a cluster, and resume."""
 
-from distgw.jobs.checkup import doctor
+from distgw.jobs.doctor import doctor
 from distgw.jobs.driver import run, submit
+from distgw.jobs.dry_run import plan
 from distgw.jobs.jobfile import load
-from distgw.jobs.page import report
 from distgw.jobs.record import cancel, status
-from distgw.jobs.rehearsal import plan
+from distgw.jobs.report import report
 
 __all__ = ["cancel", "doctor", "load", "plan", "report", "run", "status", "submit"]

@@ -13,9 +13,9 @@ from dask.utils import format_bytes
 
 from distgw.core.errors import ClusterError, DistgwError
 from distgw.core.urls import Location, redacted
+from distgw.jobs.dry_run import estimate
 from distgw.jobs.jobfile import JobFile, load
 from distgw.jobs.record import SCRATCH, Status, begin, resume, write_record
-from distgw.jobs.rehearsal import estimate
 from distgw.jobs.steps import Step
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.memory import Footprint, Gate

@@ -10,7 +10,7 @@ from typing import Any
 import distgw
 from distgw.core.errors import InputError
 from distgw.core.urls import redacted
-from distgw.graph.io.files import find_files
+from distgw.io.files import find_files
 from distgw.jobs.signatures import function_of, one_of, options_of, takes
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint

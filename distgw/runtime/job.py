@@ -16,7 +16,7 @@ from dask.utils import format_bytes
 from distgw.core.digest import digest_array, digest_json
 from distgw.core.errors import ClusterError, StoreError
 from distgw.core.urls import Location, absolute, redacted
-from distgw.runtime import resident
+from distgw.runtime import worker_cache
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.memory import Footprint
 from distgw.runtime.result import Result
@@ -87,9 +87,9 @@ class Job:
     def unload(self, *names: str) -> None:
         """Drop what tasks have `held` of these rounds."""
         owners = [f"{self.store.identity}/{name}" for name in names]
-        resident.forget(*owners)
+        worker_cache.forget(*owners)
         with contextlib.suppress(ClusterError):  # Or it would hide why a job stopped.
-            self.runner.everywhere(resident.forget, *owners)
+            self.runner.everywhere(worker_cache.forget, *owners)
 
     def _written(self, name: str) -> dict[int, Facts]:
         stored = self.store.facts(name, self.rounds[name])
@@ -98,7 +98,7 @@ class Job:
 
 def held(store: Store, round_name: str, name: Any, build: Callable[[], T]) -> T:
     """In a task: what `build` loads from an earlier round, kept until that round is released."""
-    return resident.hold(f"{store.identity}/{round_name}", name, build)
+    return worker_cache.hold(f"{store.identity}/{round_name}", name, build)
 
 
 def run_job(
@@ -156,7 +156,7 @@ def _carry_out(
     job: Job, plan: Facts, inputs: Mapping[str, Store], steps: Callable[[Job], Mapping[str, Any]]
 ) -> Header:
     owners = [source.identity for source in inputs.values()]
-    job.runner.everywhere(resident.make_way, owners, job.footprint.shared)
+    job.runner.everywhere(worker_cache.make_way, owners, job.footprint.shared)
     try:
         with heartbeat(job.store, job.status):
             summary = dict(items_of(steps(job)))

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 from distgw.core.arrays import Array
 from distgw.core.digest import digest_json
 from distgw.core.urls import Location, absolute, redacted
-from distgw.runtime import resident
+from distgw.runtime import worker_cache
 from distgw.runtime.choose import Client, choose_runner
 from distgw.storage.access import open_store
 from distgw.storage.store import Header, Store
@@ -34,7 +34,7 @@ class Result:
     def for_user(cls, store: Store, header: Header) -> Self:
         """A handle that frees what is derived from it when the user lets go of it."""
         result = cls(store, header)
-        weakref.finalize(result, resident.forget, store.identity)
+        weakref.finalize(result, worker_cache.forget, store.identity)
         return result
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -67,7 +67,7 @@ class Result:
 
     def derived(self, name: Hashable, build: Callable[[], T], *, basic: bool = False) -> T:
         """What `build` makes from this result, kept in this process for later tasks and calls."""
-        return resident.hold(self.store.identity, name, build, basic=basic)
+        return worker_cache.hold(self.store.identity, name, build, basic=basic)
 
     def __repr__(self) -> str:
         width = max(map(len, self._card()), default=0)

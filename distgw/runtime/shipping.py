@@ -12,7 +12,7 @@ from typing import Any
 import cloudpickle
 from distributed import Client, Future
 
-from distgw.runtime import resident
+from distgw.runtime import worker_cache
 from distgw.storage.memory import MemoryStore
 
 _shipped: weakref.WeakKeyDictionary[MemoryStore, Future] = weakref.WeakKeyDictionary()
@@ -63,7 +63,7 @@ class Input:
 
     def __init__(self, store: MemoryStore) -> None:
         self.store = store
-        weakref.finalize(self, resident.forget, store.identity)
+        weakref.finalize(self, worker_cache.forget, store.identity)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Input, (self.store,)

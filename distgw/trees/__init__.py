@@ -1,1 +1,1 @@
-"""Uniform spanning trees, and what they tell about a graph."""
+"""Uniform spanning trees."""

@@ -12,7 +12,7 @@ from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
 from distgw.core.random import bits, fraction
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
-from distgw.trees.blocks import Blocks
+from distgw.trees.biconnected import Blocks
 
 SHORTEST = 4
 """Shorter chains are walked as they are."""

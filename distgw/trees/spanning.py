@@ -11,14 +11,14 @@ from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import LimitError
 from distgw.core.random import stream
 from distgw.core.urls import Location
-from distgw.graph.convert import as_graph
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
+from distgw.io.convert import as_graph
 from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part
-from distgw.trees.terrain import prepare
+from distgw.trees.walk_graph import prepare
 from distgw.trees.wilson import draw_tree
 
 MOST_STEPS, MOST_STEPS_A_NODE = 2_000_000_000, 500

@@ -10,7 +10,7 @@ from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
 from distgw.core.random import below, bits, fraction
 from distgw.trees.chains import Chains, unfold
-from distgw.trees.terrain import Terrain
+from distgw.trees.walk_graph import Terrain
 
 IN_TREE, FOLLOWED, ARROW = np.uint64(1 << 31), np.uint64(1 << 30), np.uint64((1 << 30) - 1)
 

@@ -1,1 +1,1 @@
-"""Wavelet bases on graphs, and what they find in signals."""
+"""Wavelet bases and filter banks."""

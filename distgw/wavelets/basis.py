@@ -8,7 +8,7 @@ import numpy as np
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError
 from distgw.graph.labels import NodeResult
-from distgw.graph.signals import aligned
+from distgw.io.signals import aligned
 
 
 class Basis(ABC):

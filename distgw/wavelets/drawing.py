@@ -7,7 +7,7 @@ import numpy as np
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.graph.labels import NodeResult
-from distgw.graph.signals import aligned
+from distgw.io.signals import aligned
 from distgw.plot.signals import signal_map
 from distgw.runtime.job import Job
 from distgw.storage.store import Part, Store

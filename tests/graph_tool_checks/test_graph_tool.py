@@ -8,7 +8,7 @@ from graph_tool import spectral, topology
 from scipy.stats import chi2_contingency
 
 import distgw as dg
-from distgw.graph.io.sets import as_communities
+from distgw.io.node_sets import as_communities
 from tests.cases import AWKWARD, TWO_TRIANGLES, graph_of, grid, path
 from tests.files import edges
 

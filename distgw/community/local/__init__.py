@@ -1,1 +1,1 @@
-"""Kernels that grow one community from its seeds, at a cost of what they touch."""
+"""Seed expansion: the community around some nodes."""

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distgw.community.local.core import fill_core, grow_core
+from distgw.community.local.diffusion import sweep_onward, widen
 from distgw.community.local.germination import germinate
+from distgw.community.local.greedy import fill_core, grow_core
 from distgw.community.local.pagerank import rank_by_pagerank, sweep_to_first_minimum
 from distgw.community.local.sweep import add, conductance, trim
-from distgw.community.local.widening import sweep_onward, widen
 from distgw.community.local.workspace import Settings, Workspace
 from distgw.core.arrays import Array, Integer, Ragged
 from distgw.core.compiled import kernel

@@ -9,7 +9,7 @@ from distgw.community.local.sweep import Sweep, add, conductance, track_minimum
 from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
 from distgw.core.heap import Heap, clear, is_empty, offer, pop
-from distgw.core.machine import prefetch
+from distgw.core.intrinsics import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
 CONFIRMING_RISE = 1.2

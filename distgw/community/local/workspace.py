@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distgw.community.local.affinity import Ties
 from distgw.community.local.pagerank import Diffusion
 from distgw.community.local.sweep import Sweep
-from distgw.community.local.ties import Ties
 from distgw.core.arrays import Array
 from distgw.core.heap import Heap
 

@@ -10,15 +10,10 @@ from numpy.polynomial.chebyshev import chebval
 from distgw.core import checks
 from distgw.core.arrays import Array, batches
 from distgw.core.errors import InputError, LimitError
-from distgw.graph.convert import as_graph
 from distgw.graph.graph import Graph
-from distgw.graph.signals import aligned
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
-from distgw.storage.store import Facts, Part
-from distgw.wavelets.spectral.chebyshev import (
+from distgw.io.convert import as_graph
+from distgw.io.signals import aligned
+from distgw.linalg.chebyshev import (
     LANES,
     TERMS_KEPT,
     Operator,
@@ -26,6 +21,11 @@ from distgw.wavelets.spectral.chebyshev import (
     filtered,
     spectrum_bound,
 )
+from distgw.runtime.choose import Client
+from distgw.runtime.job import Job, run_job
+from distgw.runtime.memory import Footprint
+from distgw.runtime.result import Result
+from distgw.storage.store import Facts, Part
 from distgw.wavelets.spectral.designs import DESIGNS
 
 MOST_ORDER = 4096

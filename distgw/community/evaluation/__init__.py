@@ -1,0 +1,1 @@
+"""Scores of communities, and studies that compare methods."""

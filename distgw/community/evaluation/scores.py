@@ -1,0 +1,176 @@
+"""Scores of communities: on their graph, and against true ones.
+
+Communities may be a result of `communities`, `expand` or `partition`, a level, lists of labels, a
+Series or dictionary of classes, or an array with a class for each node.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distgw.community.multiscale.levels import network_of
+from distgw.community.multiscale.quality import Fit, adjusted_rand
+from distgw.core.arrays import Array, Ragged
+from distgw.core.errors import InputError, name_some
+from distgw.graph.graph import Graph
+from distgw.graph.labels import NodeSets
+from distgw.io.convert import as_graph
+from distgw.io.node_sets import as_communities
+from distgw.partitioning.partition import Partition
+
+
+def scores(graph: Any, found: Any, truth: Any = None) -> dict[str, float]:
+    """A partition's `n_communities`, `modularity` and mean `conductance`.
+
+    With `truth`, or a graph that carries one, also its `ari`, `nmi` and `f1`.
+    """
+    graph = as_graph(graph)
+    sets, truth = sets_of(graph, found), graph.truth if truth is None else sets_of(graph, truth)
+    figures = {
+        "n_communities": len(sets),
+        "modularity": modularity(graph, sets),
+        "conductance": float(pd.Series(conductance(graph, sets)).mean()),
+    }
+    if truth is None:
+        return figures
+    return figures | {score.__name__: score(sets, truth) for score in (ari, nmi, f1)}
+
+
+def modularity(graph: Any, found: Any) -> float:
+    """Newman's modularity of a partition. A node in no community counts as one of its own."""
+    graph = as_graph(graph)
+    return Fit.of(network_of(graph), membership_of(graph, found)).modularity
+
+
+def conductance(graph: Any, found: Any) -> Array:
+    """Each community's cut over the smaller side's volume; NaN where that side has no edges."""
+    graph = as_graph(graph)
+    members = _incidence(sets_of(graph, found).positions, graph.n_nodes)
+    volume = members @ graph.strength
+    cut = np.maximum(volume - (members @ graph.to_scipy() * members).sum(axis=1), 0)
+    n_linked = members @ np.sign(graph.strength)
+    both_sides = (n_linked > 0) & (n_linked < np.count_nonzero(graph.strength))
+    smaller = np.minimum(volume, graph.strength.sum() - volume)
+    return np.asarray(cut / np.where(both_sides, smaller, np.nan))
+
+
+def ari(found: Any, truth: Any) -> float:
+    """The adjusted Rand index, over the nodes that are in exactly one community of each."""
+    return adjusted_rand(*_classes(found, truth))
+
+
+def nmi(found: Any, truth: Any) -> float:
+    """Normalized mutual information, over the nodes that are in exactly one community of each."""
+    from sklearn.metrics import normalized_mutual_info_score
+
+    return float(normalized_mutual_info_score(*_classes(found, truth)))
+
+
+def f1(found: Any, truth: Any) -> float:
+    """The F1 of each community with its best match, averaged on each side and then over the two.
+
+    Communities may overlap. Nodes that are in no true community are left out.
+    """
+    ours, true = _members(found, truth)
+    ours = ours[_among(ours, true)]
+    common = ours.merge(true, on="node").value_counts(["community_x", "community_y"])
+    sizes = [side["community"].value_counts() for side in (ours, true)]
+    both = sum(size[common.index.get_level_values(i)].to_numpy() for i, size in enumerate(sizes))
+    best = [(2 * common / both).groupby(level=i).max().sum() / len(sizes[i]) for i in range(2)]
+    return float(np.mean(best))
+
+
+def sets_of(graph: Graph, found: Any) -> NodeSets:
+    found = _unwrapped(found)
+    if isinstance(found, NodeSets) and np.array_equal(found.nodes, graph.nodes):
+        return found
+    if _is_positional(found):
+        found = _by_position(found, graph.nodes)
+    return as_communities(graph, found)
+
+
+def membership_of(graph: Graph, found: Any) -> Array:
+    """Each node's community, numbered without gaps. A node in none gets its own."""
+    sets = sets_of(graph, found)
+    repeated = np.bincount(sets.positions.values, minlength=graph.n_nodes) > 1
+    if repeated.any():
+        raise InputError(
+            f"This score needs a partition, and {name_some(graph.nodes[repeated].tolist())} are in "
+            "several communities. Give each node one."
+        )
+    membership, own = sets.membership, -1 - np.arange(graph.n_nodes)
+    return pd.factorize(np.where(membership < 0, own, membership))[0].astype(np.int32)
+
+
+def _unwrapped(found: Any) -> Any:
+    """A result's sets or classes. Anything else as it is."""
+    if isinstance(found, Partition):
+        return pd.Series(found.membership, found.index)
+    return getattr(found, "communities", found)
+
+
+def _incidence(sets: Ragged, n_nodes: int) -> Any:
+    import scipy.sparse
+
+    entries = np.ones(len(sets.values)), sets.values.copy(), sets.offsets.copy()
+    return scipy.sparse.csr_array(entries, (sets.n_rows, n_nodes))
+
+
+def _is_positional(found: Any) -> bool:
+    return isinstance(found, np.ndarray | list | tuple) and all(map(np.isscalar, found[:1]))
+
+
+def _by_position(classes: Any, nodes: Any) -> pd.Series:
+    if len(classes) != len(nodes):
+        raise InputError(
+            f"Give a class for each of the {len(nodes):,} nodes, not {len(classes):,}."
+        )
+    return pd.Series(classes, nodes)
+
+
+def _members(*sides: Any) -> list[pd.DataFrame]:
+    """Each side as rows of `node` and `community`. An array follows the other side's nodes."""
+    sides = tuple(map(_unwrapped, sides))
+    for side in sides:
+        if isinstance(side, str) or not isinstance(side, Iterable):
+            raise InputError(
+                f"A {type(side).__name__} holds no communities. Give a result, lists of labels or "
+                "each node's class; or for a file, use scores(graph, found, truth)."
+            )
+    orders = [side.nodes for side in sides if isinstance(side, NodeSets)]
+    orders += [side.index for side in sides if isinstance(side, pd.Series)]
+    tables = [_table(side, orders[0] if orders else range(len(sides[0]))) for side in sides]
+    if not _among(*tables).any():
+        raise InputError("The two sets of communities share no node. Give both the same labels.")
+    return tables
+
+
+def _among(ours: pd.DataFrame, theirs: pd.DataFrame) -> Array:
+    """Which of our rows have a node of theirs. On text, pandas's `isin` loops in Python."""
+    return np.asarray(pd.Index(theirs["node"].unique()).get_indexer(ours["node"]) >= 0)
+
+
+def _table(side: Any, nodes: Any) -> pd.DataFrame:
+    if isinstance(side, NodeSets):
+        return side.to_frame()
+    if isinstance(side, pd.DataFrame):
+        if not {"community", "node"} <= set(side):
+            raise InputError("A table needs the columns community and node. Or give one column.")
+        return side[["community", "node"]].dropna().drop_duplicates()
+    if _is_positional(side):
+        side = _by_position(side, nodes)
+    if isinstance(side, Mapping | pd.Series):
+        classes = pd.Series(side).dropna()
+        return pd.DataFrame({"community": pd.factorize(classes)[0], "node": classes.index})
+    members = pd.Series(list(map(list, side))).explode().dropna().infer_objects()
+    return pd.DataFrame({"community": members.index, "node": members.to_numpy()}).drop_duplicates()
+
+
+def _classes(found: Any, truth: Any) -> tuple[Array, Array]:
+    ours, true = (side.drop_duplicates("node", keep=False) for side in _members(found, truth))
+    both = ours.merge(true, on="node")
+    if both.empty:
+        raise InputError("No node is in exactly one community of each side. For overlaps, use f1.")
+    return both["community_x"].to_numpy(), both["community_y"].to_numpy()

@@ -1,0 +1,1 @@
+"""All of a graph's communities, at every scale."""

@@ -1,1 +1,0 @@
-"""Finding, comparing and scoring partitions of a whole graph, on plain arrays."""

@@ -1,0 +1,1 @@
+"""Denoising and compression of signals in wavelet bases."""

@@ -1,0 +1,1 @@
+"""Tests for a region in which a signal is shifted."""

@@ -1,0 +1,1 @@
+"""Random and regular graphs. `distgw.generate` lists the public functions."""

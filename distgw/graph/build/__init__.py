@@ -1,0 +1,1 @@
+"""Builds a stored graph from blocks of edges."""

@@ -1,1 +1,0 @@
-"""Public graphs with true communities."""

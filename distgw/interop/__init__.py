@@ -1,0 +1,1 @@
+"""Translates between the graphs of other libraries and plain arrays."""

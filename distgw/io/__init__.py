@@ -1,0 +1,1 @@
+"""Reads graphs and node data from files and objects, and exports results."""

@@ -1,0 +1,1 @@
+"""Delimited text: edge lists, and tables about nodes."""

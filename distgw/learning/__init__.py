@@ -1,1 +1,0 @@
-"""Label propagation, and graphs from time series."""

@@ -1,0 +1,1 @@
+"""Laplacians, linear solvers and polynomial filters."""

@@ -1,0 +1,1 @@
+"""Balanced partitions with a low cut."""

@@ -1,0 +1,1 @@
+"""Haar wavelets on spanning trees and dendrograms."""

@@ -1,0 +1,149 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.linalg
+from hypothesis import given
+from scipy.sparse.csgraph import connected_components
+
+import distgw as dg
+from distgw.propagation.propagate import METHODS
+from tests.cases import (
+    AWKWARD,
+    TWO_TRIANGLES,
+    dense_laplacian,
+    graph_of,
+    grid,
+    path,
+    small_graphs,
+    star,
+    with_weights,
+)
+
+
+def harmonic(graph, nodes, values):
+    laplacian = dense_laplacian(graph)
+    component = connected_components(graph.to_scipy())[1]
+    free = np.setdiff1d(np.flatnonzero(np.isin(component, component[nodes])), nodes)
+    found = np.full((graph.n_nodes, *np.shape(values)[1:]), np.nan)
+    found[nodes] = values
+    found[free] = np.linalg.solve(laplacian[free][:, free], -laplacian[free][:, nodes] @ values)
+    return found
+
+
+@given(small_graphs())
+def test_values_are_the_harmonic_solution(graph):
+    found = dg.propagate(graph, {0: 280.5, 1: -3.0}).labels
+    assert np.allclose(found, harmonic(graph, [0, 1], [280.5, -3.0]), atol=1e-7, equal_nan=True)
+
+
+@pytest.mark.parametrize("n_classes", [2, 11, 300])
+def test_classes_follow_their_harmonic_scores(n_classes):
+    graph = graph_of(with_weights(grid(24)))
+    nodes = np.random.default_rng(0).choice(graph.n_nodes, n_classes, replace=False)
+    scores, known = harmonic(graph, nodes, np.eye(n_classes)), pd.Series(range(n_classes), nodes)
+    plain = dg.propagate(graph, known, method="harmonic")
+    assert np.allclose(scores[graph.nodes, plain.labels], scores.max(axis=1), atol=1e-4)
+    assert np.allclose(plain.confidence, scores.max(axis=1), atol=1e-4)
+    leads = scores - np.average(scores, axis=0, weights=graph.strength)
+    assert np.allclose(leads[graph.nodes, dg.propagate(graph, known).labels], leads.max(axis=1))
+
+
+def test_one_label_a_class_does_not_collapse():
+    graph = dg.generate.hierarchical(3000, branching=[3], mixing=0.1)
+    truth = graph.truth.membership
+    known = {node: truth[node] for node in [*graph.truth[0][:4], *(s[0] for s in graph.truth)]}
+    assert (dg.propagate(graph, known, method="harmonic").labels == truth).mean() < 0.5
+    assert (dg.propagate(graph, known).labels == truth).mean() > 0.9
+
+
+def test_long_paths_and_stars_are_solved():
+    line = dg.propagate(graph_of(path(50_001)), {0: 0.0, 50_000: 1.0})
+    assert np.allclose(line.labels, np.linspace(0, 1, 50_001), atol=1e-6)
+    assert line.confidence[25_000] < 0.01 < 0.9 < line.confidence[100]
+    assert np.allclose(dg.propagate(graph_of(star(50_000)), {1: 0.0, 2: 1.0}).labels[3:], 0.5)
+
+
+def test_a_faintly_attached_chain_is_solved_too():
+    edges = [(0, 1, 1), (1, 2, 1), (2, 3, 1e-15), (3, 4, 1e-15), (4, 5, 1e-15)]
+    found = dg.propagate(graph_of(edges), {0: 0.0, 2: 1.0})
+    assert np.allclose(found.labels, [0, 0.5, 1, 1, 1, 1])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_components_keep_to_their_own_labels(method):
+    graph = graph_of([*TWO_TRIANGLES, (6, 7), (8, 9)], 11)
+    found = dg.propagate(graph, {0: "a", 5: "b", 6: "c"}, method=method).to_frame()
+    assert found.label.fillna("?").tolist() == list("aaabbbcc???")
+    assert found.confidence[[0, 8]].tolist() == [1, 0]
+    assert dg.propagate(graph, {0: 1.5}, method=method).labels.isna().sum() == 5
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("name", AWKWARD)
+def test_a_single_class_fills_its_component(name, method):
+    graph = AWKWARD[name]()
+    component = connected_components(graph.to_scipy())[1]
+    found = dg.propagate(graph, {graph.nodes[0]: 7}, method=method)
+    assert np.array_equal(found.labels.fillna(0), 7 * (component == component[0]))
+    assert np.allclose(found.confidence, component == component[0])
+
+
+@pytest.mark.parametrize("method", ["regularized", "diffusion"])
+def test_a_gaussian_process_on_a_whole_core_is_the_dense_one(method):
+    graph, nodes, values = graph_of(with_weights(grid(5))), [0, 7, 24], np.array([1.0, 4, -2])
+    laplacian = dense_laplacian(graph) / np.sqrt(np.outer(graph.strength, graph.strength))
+    if method == "diffusion":
+        kernel, variance = scipy.linalg.expm(-3 * laplacian), 0.2 * np.exp(-3)
+    else:
+        kernel, variance = np.linalg.inv(np.eye(25) + 3 * laplacian), 0.2 / 4
+    observed = kernel[nodes][:, nodes] + variance * np.eye(3)
+    expected = values.mean() + kernel[:, nodes] @ np.linalg.solve(observed, values - values.mean())
+    expected[nodes] = values
+    options = {"basis": dg.mmf(graph, core_size=25), "scale": 3, "noise": 0.2}
+    found = dg.propagate(graph, pd.Series(values, nodes), method=method, **options)
+    assert np.allclose(found.labels, expected, atol=1e-5)
+
+
+def test_trees_vote_with_their_smallest_support_that_has_a_known_node():
+    graph, known = graph_of(grid(5)), pd.Series([1.0, 4, -2, 9], [0, 7, 24, 8])
+    bases, expected = dg.tree_wavelets(graph, n_trees=3), np.zeros(25)
+    for basis in bases:
+        supports = [set(basis.support(row)) for row in range(25)]
+        for node in range(25):
+            seen = [s for s in [{node}, *supports] if node in s and s & set(known.index)]
+            expected[node] += known[known.index.isin(min(seen, key=len))].mean() / 3
+    assert np.allclose(dg.propagate(graph, known, method="trees", basis=bases).labels, expected)
+
+
+def test_known_labels_come_in_many_forms(tmp_path):
+    graph, file = graph_of(TWO_TRIANGLES), tmp_path / "known.csv"
+    file.write_text("\ufeffnode;class\r\n5;20\r\n0;10\r\n1;\r\n0;10\r\n")
+    table = pd.DataFrame({"node": [5, 0], "label": pd.Categorical([20, 10])})
+    for known in (file, table, [10, None, None, None, None, 20]):
+        assert dg.propagate(graph, known).labels.tolist() == [10, 10, 10, 20, 20, 20]
+    assert dg.propagate(graph, file, kind="values").labels[2] == pytest.approx(10 + 20 / 7)
+
+
+@pytest.mark.parametrize(
+    ("known", "options", "message"),
+    [
+        ({}, {}, "No label"),
+        ({9: "a"}, {}, "not in the graph: 9"),
+        (pd.Series(["a", "b"], [1, 1]), {}, "more than one label: 1"),
+        ({0: np.inf}, {}, "finite"),
+        ({0: "a"}, {"kind": "values"}, "not 'a'"),
+        (np.array([0, -1, -1, -1, -1, 1]), {}, "None or NaN"),
+        ({0: 1}, {"scale": 2}, "go with"),
+        ({0: 1}, {"method": "trees", "basis": 3}, "tree_wavelets"),
+    ],
+)
+def test_bad_input_is_explained(known, options, message):
+    with pytest.raises(dg.DistgwError, match=message):
+        dg.propagate(graph_of(TWO_TRIANGLES), known, **options)
+
+
+def test_a_cluster_stores_the_same_labels(client, tmp_path):
+    graph, known = graph_of(grid(8), 65), {7 * i: f"class {i}" for i in range(9)}
+    dg.propagate(graph, known, out=tmp_path / "labels.zarr", client=client)
+    stored = dg.open(tmp_path / "labels.zarr").to_frame()
+    assert stored.equals(dg.propagate(graph, known).to_frame())
