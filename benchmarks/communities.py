@@ -12,7 +12,7 @@ from benchmarks.labelled import SMALL, labelled
 from distgw.community.multiscale.levels import network_of
 from distgw.community.multiscale.louvain import louvain
 from distgw.community.multiscale.quality import Fit
-from distgw.community.multiscale.resolution_scan import Ladder, best_level
+from distgw.community.multiscale.resolution_scan import ResolutionScan, best_level
 from distgw.core.random import generator
 
 PEERS = ["leiden", "infomap", *(["nested_sbm"] if find_spec("graph_tool") else [])]
@@ -64,7 +64,7 @@ def _most_modular(savings, modularities):
 
 def _scanned(graph, random_seed, pick):
     network = network_of(graph)
-    levels = list(Ladder(network, generator(random_seed, "communities", "scan")).scan())
+    levels = list(ResolutionScan(network, generator(random_seed, "communities", "scan")).scan())
     fits = [Fit.of(network, level) for level in levels]
     return levels[pick([fit.saving for fit in fits], [fit.modularity for fit in fits])]
 

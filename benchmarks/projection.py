@@ -6,7 +6,7 @@ import pandas as pd
 import psutil
 from distributed import WorkerPlugin
 
-WORKER_BYTES_A_SECOND, STORAGE_BYTES_A_SECOND = 1.25e9, 10e9
+WORKER_BYTES_PER_SECOND, STORAGE_BYTES_PER_SECOND = 1.25e9, 10e9
 """Assumed: 10 Gbit/s to each worker, and shared storage that serves eight of them at once."""
 
 
@@ -56,5 +56,5 @@ def round_seconds(tasks, n_workers, network):
     n_busy = min(n_workers, len(tasks))
     busiest = loading + costs.max().clip(lower=costs.sum() / n_busy)
     all_bytes = costs["bytes"].sum() + n_busy * loading["bytes"]
-    transfer = max(busiest["bytes"] / WORKER_BYTES_A_SECOND, all_bytes / STORAGE_BYTES_A_SECOND)
+    transfer = max(busiest["bytes"] / WORKER_BYTES_PER_SECOND, all_bytes / STORAGE_BYTES_PER_SECOND)
     return busiest["seconds"] + network * transfer

@@ -8,14 +8,14 @@ from typer import Argument, Option
 import distgw as dg
 from distgw.cli.command import GraphSource, NTrials, RandomSeed, command, given
 from distgw.cli.inputs import stored
-from distgw.cli.output import Rows
+from distgw.cli.output import DataRows
 from distgw.core.errors import InputError
 from distgw.core.urls import redacted
 
 app = typer.Typer()
 
 
-@command(app, stores=True, view=Rows)
+@command(app, stores=True, view=DataRows)
 def communities(
     graph: GraphSource,
     n_communities: Annotated[int | None, Option(help="Find exactly this many.")] = None,

@@ -7,7 +7,7 @@ from typer import Option
 
 import distgw as dg
 from distgw.cli.command import GraphSource, NTrials, RandomSeed, command, given
-from distgw.cli.output import Rows
+from distgw.cli.output import DataRows
 from distgw.core.errors import InputError
 
 app = typer.Typer()
@@ -17,7 +17,7 @@ Tolerance = Annotated[float | None, Option(help="PageRank's largest residual ove
 MaxSize = Annotated[int | None, Option(help="Growth stops at this many nodes.")]
 
 
-@command(app, stores=True, view=Rows)
+@command(app, stores=True, view=DataRows)
 def expand(
     graph: GraphSource,
     seeds: Annotated[str | None, Option(help="A file with a set of seeds on each line.")] = None,

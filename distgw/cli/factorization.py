@@ -7,14 +7,14 @@ from typer import Argument, Option
 
 import distgw as dg
 from distgw.cli.command import GraphSource, RandomSeed, command, given
-from distgw.cli.output import Rows
+from distgw.cli.output import DataRows
 
 app = typer.Typer()
 
 CoreSize = Annotated[int | None, Option(help="Stop when this many indices are left.")]
 
 
-@command(app, stores=True, view=Rows)
+@command(app, stores=True, view=DataRows)
 def partition(
     graph: GraphSource,
     n_parts: Annotated[int, Option(help="The number of parts.")],

@@ -8,13 +8,13 @@ from typer import Option
 import distgw as dg
 from distgw.cli.command import GraphSource, NTrees, RandomSeed, command, given
 from distgw.cli.inputs import labels, pairs_in
-from distgw.cli.output import Rows
+from distgw.cli.output import DataRows
 from distgw.core.errors import InputError
 
 app = typer.Typer()
 
 
-@command(app, stores=True, view=Rows)
+@command(app, stores=True, view=DataRows)
 def distances(
     graph: GraphSource,
     pairs: Annotated[str | None, Option(help="A file with two nodes on each line.")] = None,
@@ -59,7 +59,7 @@ def hyperbolicity(
     return dg.hyperbolicity(graph, sample_size=sample_size, random_seed=random_seed, **placement)
 
 
-@command(app, stores=True, view=Rows)
+@command(app, stores=True, view=DataRows)
 def embed(
     graph: GraphSource,
     dimension: Annotated[int | None, Option(help="The coordinates of a node.")] = None,
@@ -72,7 +72,7 @@ def embed(
     return dg.embed(graph, **options, **placement)
 
 
-@command(app, stores=True, view=Rows)
+@command(app, stores=True, view=DataRows)
 def propagate(
     graph: GraphSource,
     known: Annotated[str, Option(help="A file with a node and its label on each line.")],

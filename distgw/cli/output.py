@@ -10,7 +10,7 @@ import typer
 
 import distgw as dg
 
-MOST_ROWS_ON_SCREEN = 60
+MAX_ROWS_ON_SCREEN = 60
 
 
 class Failure(NamedTuple):
@@ -19,22 +19,22 @@ class Failure(NamedTuple):
     value: Any
 
 
-class Rows(NamedTuple):
+class DataRows(NamedTuple):
     """A result or table whose rows are data: a file or a pipe gets every digit of them."""
 
     source: Any
 
 
 def show(value: Any, as_json: bool) -> None:
-    """Print a result's summary, its `Rows`, a short table, or a dictionary."""
+    """Print a result's summary, its `DataRows`, a short table, or a dictionary."""
     if value is None:
         return
     if isinstance(value, Failure):
         show(value.value, as_json)
         raise typer.Exit(1)
     if as_json:
-        _show_json(_table(value.source) if isinstance(value, Rows) else value)
-    elif isinstance(value, Rows):
+        _show_json(_table(value.source) if isinstance(value, DataRows) else value)
+    elif isinstance(value, DataRows):
         _show_rows(_table(value.source))
     elif isinstance(value, dict):
         typer.echo("\n".join(f"{name}: {item}" for name, item in value.items()))
@@ -73,8 +73,8 @@ def _show_json(value: Any) -> None:
 
 def _show_rows(table: Any) -> None:
     if sys.stdout.isatty():
-        typer.echo(table.to_string(index=False, max_rows=MOST_ROWS_ON_SCREEN))
-        if len(table) > MOST_ROWS_ON_SCREEN:
+        typer.echo(table.to_string(index=False, max_rows=MAX_ROWS_ON_SCREEN))
+        if len(table) > MAX_ROWS_ON_SCREEN:
             typer.echo(f"For all {len(table):,} rows, give -o FILE.csv.", err=True)
         return
     with tempfile.TemporaryDirectory() as folder:

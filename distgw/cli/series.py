@@ -8,7 +8,7 @@ from typer import Argument, Option
 import distgw as dg
 from distgw.cli.command import ReplaceFile, TableFile, command, given
 from distgw.cli.inputs import stored
-from distgw.cli.output import Rows
+from distgw.cli.output import DataRows
 from distgw.core.errors import InputError, name_some
 
 app = typer.Typer()
@@ -24,7 +24,7 @@ Smoothing = Annotated[int | None, Option(help="Levels of Haar detail to remove."
 Periods = Annotated[list[float] | None, Option(help="In time steps. May be repeated.")]
 
 
-@command(app, "series-graph", stores=True, view=Rows)
+@command(app, "series-graph", stores=True, view=DataRows)
 def series_graph(
     series: SeriesFile,
     time: Time = None,
@@ -75,7 +75,7 @@ def least_typical(
         graph = dg.series_graph(series, **analysis)
         groups = _classes(graph, communities, column) if communities else dg.communities(graph)
     table = dg.least_typical(series, groups, **analysis, **given(share=share))
-    return dg.export(table, out, overwrite=overwrite) if out else Rows(table)
+    return dg.export(table, out, overwrite=overwrite) if out else DataRows(table)
 
 
 def _classes(graph: "dg.Graph", path: str, column: str | None) -> Any:

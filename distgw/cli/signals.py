@@ -18,7 +18,7 @@ from distgw.cli.command import (
     given,
 )
 from distgw.cli.inputs import opened
-from distgw.cli.output import Rows
+from distgw.cli.output import DataRows
 
 app = typer.Typer()
 
@@ -104,7 +104,7 @@ def denoise(
     """Remove the noise from readings, and fill their gaps."""
     options = given(sigma=sigma, threshold=threshold, method=method)
     table = dg.denoise(opened(bases), signal, **options).reset_index().rename(columns=str)
-    return dg.export(table, out, overwrite=overwrite) if out else Rows(table)
+    return dg.export(table, out, overwrite=overwrite) if out else DataRows(table)
 
 
 @command(app)

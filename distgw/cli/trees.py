@@ -7,7 +7,7 @@ from typer import Option
 
 import distgw as dg
 from distgw.cli.command import GraphSource, NTrees, RandomSeed, command, given
-from distgw.cli.output import Rows
+from distgw.cli.output import DataRows
 
 app = typer.Typer()
 
@@ -20,7 +20,7 @@ def trees(
     return dg.spanning_trees(graph, **given(n_trees=n_trees), random_seed=random_seed, **placement)
 
 
-@command(app, stores=True, view=Rows)
+@command(app, stores=True, view=DataRows)
 def resistance(
     graph: GraphSource,
     n_trees: NTrees = None,

@@ -15,7 +15,7 @@ from distgw.io.formats.dispatch import build_graph, shared_format
 from distgw.io.node_sets import as_communities
 from distgw.io.node_tables import read_node_table
 from distgw.io.read import footprint_of
-from distgw.io.text.dialects import Options
+from distgw.io.text.dialects import ReadOptions
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.job import Job, run_job
 from distgw.storage.store import Facts, Header, Part, Store
@@ -71,7 +71,7 @@ def _import(
     kind = runner.call(shared_format, [edges])
 
     def steps(job: Job) -> Facts:
-        summary = build_graph(job, [edges], kind, Options(), None)
+        summary = build_graph(job, [edges], kind, ReadOptions(), None)
         n_records = sum(summary[key] for key in ("n_edges", "repeats_merged", "loops_dropped"))
         _check(edges.name, "nodes", summary["n_nodes"], dataset.n_nodes)
         _check(edges.name, "edges", n_records, dataset.n_records)

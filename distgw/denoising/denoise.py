@@ -18,7 +18,7 @@ from distgw.wavelets.haar.bases import bytes_of, plan_of
 from distgw.wavelets.haar.build import bases_for
 from distgw.wavelets.signal_batches import Columns, as_table, in_type_of
 
-CELLS_A_TASK, MOST_TASKS_A_BATCH = 1 << 22, 8
+CELLS_PER_TASK, MAX_TASKS_PER_BATCH = 1 << 22, 8
 
 
 class Denoised(Result):
@@ -53,7 +53,9 @@ def denoise(
     signal = as_table(nodes, signal)
     columns = Columns.of(nodes, np.asarray(signal) if hasattr(signal, "chunks") else signal)
     cells, n_batches = nodes.n_nodes * len(columns.batches[0].names), len(columns.batches)
-    n_groups = min(max(cells * len(bases) // CELLS_A_TASK, 1), -(-MOST_TASKS_A_BATCH // n_batches))
+    n_groups = min(
+        max(cells * len(bases) // CELLS_PER_TASK, 1), -(-MAX_TASKS_PER_BATCH // n_batches)
+    )
     groups = batches(len(bases), -(-len(bases) // n_groups))
 
     def steps(job: Job) -> Facts:

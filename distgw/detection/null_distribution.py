@@ -19,15 +19,15 @@ from distgw.runtime.result import Result
 from distgw.storage.store import Facts, Part
 from distgw.wavelets.haar.bases import bytes_of
 
-LEAST_DRAWS, MOST_DRAWS, VALUES_A_NULL = 1024, 8192, 1 << 29
-LEAST_FIRST, MOST_FIRST, VALUES_AT_FIRST = 128, 1024, 1 << 27
-VALUES_A_TASK = 1 << 22
+MIN_NULL_DRAWS, MAX_NULL_DRAWS, VALUES_PER_NULL = 1024, 8192, 1 << 29
+MIN_FIRST, MAX_FIRST, VALUES_AT_FIRST = 128, 1024, 1 << 27
+VALUES_PER_TASK = 1 << 22
 USUAL_LEVEL = 0.05
 
 ENOUGH_EXCEEDANCES = 50
 """A null for one signal stops once this many draws beat it: the p-value is then good to 14%."""
 
-TIE = 1e-5
+TIE_TOLERANCE = 1e-5
 """Draws are in single precision, and a permutation can tie with the signal."""
 
 
@@ -58,8 +58,8 @@ class Calibration(NamedTuple):
     @classmethod
     def checked(cls, detector: Detector, n_draws: int | None, random_seed: int) -> "Calibration":
         if n_draws is None:
-            n_draws = min(max(VALUES_A_NULL // detector.n_values, LEAST_DRAWS), MOST_DRAWS)
-            n_first = min(max(VALUES_AT_FIRST // detector.n_values, LEAST_FIRST), MOST_FIRST)
+            n_draws = min(max(VALUES_PER_NULL // detector.n_values, MIN_NULL_DRAWS), MAX_NULL_DRAWS)
+            n_first = min(max(VALUES_AT_FIRST // detector.n_values, MIN_FIRST), MAX_FIRST)
         else:
             n_draws = n_first = checks.whole("n_draws", n_draws, most=10**8)
         return cls(detector, n_draws, n_first, checks.seed(random_seed))
@@ -140,7 +140,9 @@ class Calibration(NamedTuple):
             count = 1 if self.detector.method == "mean" else np.count_nonzero(design.roots)
             with np.errstate(divide="ignore"):
                 return -np.expm1(count * np.log1p(-tail(self.detector, statistics, design)))
-        beaten_by = len(null) - np.searchsorted(null, statistics - TIE * np.abs(statistics))
+        beaten_by = len(null) - np.searchsorted(
+            null, statistics - TIE_TOLERANCE * np.abs(statistics)
+        )
         return (1 + beaten_by) / (1 + len(null))
 
     def p_value(self, statistic: float, design: Design, null: Array) -> float:
@@ -159,7 +161,7 @@ class Calibration(NamedTuple):
 
     def _simulated(self, design: Design, span: range, client: Client) -> Array:
         plan = self.plan | {"design": design.key, "batches": [span.start, span.stop]}
-        pieces = batches(span.stop, max(VALUES_A_TASK // self.detector.n_values, 1), span.start)
+        pieces = batches(span.stop, max(VALUES_PER_TASK // self.detector.n_values, 1), span.start)
 
         def steps(job: Job) -> Facts:
             job.run("draws", _draw_part, pieces, self, design)

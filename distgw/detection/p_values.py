@@ -15,7 +15,7 @@ from distgw.detection.statistics import Detector
 from distgw.storage.store import Part
 from distgw.wavelets.signal_batches import Batch
 
-LEAST_PAST_LEVEL = 5
+MIN_PAST_LEVEL = 5
 """The first draws decide on a further region, if this many of them lie past the level."""
 
 
@@ -83,7 +83,7 @@ def _judge(
             return calibration.p_value(value, rest, calibration.own_null(rest, value))
         # With fewer readings, the first design's null errs on the safe side.
         draws = null.first
-        if not (roughly and alarm.level * len(draws) >= LEAST_PAST_LEVEL):
+        if not (roughly and alarm.level * len(draws) >= MIN_PAST_LEVEL):
             draws = calibration.enough_of(null, value, design, alarm.level)
         return calibration.p_value(value, design, draws)
 

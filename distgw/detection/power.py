@@ -28,7 +28,7 @@ from distgw.wavelets.haar.bases import HaarBasis
 from distgw.wavelets.haar.build import bases_for
 
 WEAKEST, STRONGEST, BISECTIONS = 0.1, 1e5, 11
-MOST_BOUNDS = 32
+MAX_BOUNDS = 32
 
 
 class Trials(Result):
@@ -148,7 +148,7 @@ def _bound(bases: Sequence[Basis], regions: Ragged, level: float) -> float:
     trees = [parent for parent in parents if parent is not None]
     if not trees:
         return math.nan
-    count = min(max(len(trees), regions.n_rows), MOST_BOUNDS)
+    count = min(max(len(trees), regions.n_rows), MAX_BOUNDS)
     pairs = ((trees[i % len(trees)], regions.row(i % regions.n_rows)) for i in range(count))
     return float(np.mean([_theorem_5(parent, region, level) for parent, region in pairs]))
 

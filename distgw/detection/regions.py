@@ -16,8 +16,8 @@ from distgw.detection.statistics import Detector
 from distgw.wavelets.haar.bases import HaarBasis
 
 LINKED_TREES = 8
-MOST_SWEEPS = 40
-STEPS_A_REGION = 3
+MAX_SWEEPS = 40
+STEPS_PER_REGION = 3
 
 COHESION = 3.0
 """The log odds that a node gains if all of its neighbours are in the region."""
@@ -43,7 +43,7 @@ def find_regions(
         return regions
     readings, residuals = readings.copy(), detector.noise.residuals(readings)
     peak = detector.peak(residuals)
-    for _ in range(STEPS_A_REGION * max_regions):
+    for _ in range(STEPS_PER_REGION * max_regions):
         nodes = _outline(detector, residuals, peak.nodes)
         rises = detector.z_value(residuals.values, residuals.design.roots, nodes) > 0
         regions = _joined(regions, Region(nodes, rises, p_value), _links(detector))
@@ -116,7 +116,7 @@ def _redrawn(detector: Detector, links: Any, residuals: Residuals, nodes: Array)
     belief, near = np.zeros(len(values), np.float32), nodes
     belief[nodes] = 1
     inside = np.sort(nodes)
-    for _ in range(MOST_SWEEPS):
+    for _ in range(MAX_SWEEPS):
         near = distinct(np.concatenate([near, links[inside].indices]))
         before = belief[near]
         odds = evidence[near] + COHESION * (2 * (links[near] @ belief) - 1)

@@ -21,7 +21,7 @@ from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part
 
 DEFAULT_RTOL = 0.05
-MOST_NODES_EXACT = 6000
+MAX_NODES_EXACT = 6000
 
 
 class Resistances(NodeResult):
@@ -81,13 +81,11 @@ def effective_resistance(
         raise InputError(
             "n_trees goes with neither rtol nor method='solve'. Leave one of them out."
         )
-    n_trees = (
-        None if n_trees is None else checks.whole("n_trees", n_trees, most=sampling.MOST_DRAWS)
-    )
+    n_trees = None if n_trees is None else checks.whole("n_trees", n_trees, most=sampling.MAX_DRAWS)
     rtol = checks.number("rtol", DEFAULT_RTOL if rtol is None else rtol)
     random_seed = checks.seed(random_seed)
     graph = as_graph(graph, client=client)
-    exact = method == "solve" and (graph.n_nodes <= MOST_NODES_EXACT or not graph.n_edges)
+    exact = method == "solve" and (graph.n_nodes <= MAX_NODES_EXACT or not graph.n_edges)
     estimator = TREES if method == "trees" else CURRENTS
 
     def steps(job: Job) -> Facts:

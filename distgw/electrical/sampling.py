@@ -17,8 +17,8 @@ from distgw.runtime.job import Job, held
 from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part, Store
 
-FIRST_WAVE, MOST_DRAWS = 32, 10_000_000
-WAVE_BYTES, BYTES_A_NODE_AND_DRAW = 2 << 30, 16
+FIRST_WAVE, MAX_DRAWS = 32, 10_000_000
+WAVE_BYTES, BYTES_PER_NODE_AND_DRAW = 2 << 30, 16
 
 PRIOR_DRAWS = 2
 """A few draws can miss the rare trees that move an estimate, and so claim no error at all. Each
@@ -47,8 +47,8 @@ def estimate(
     wanted, last, error = n_draws or FIRST_WAVE, None, math.inf
     while last is None or last.draws.stop < wanted:
         start = last.draws.stop if last else 0
-        stop = min(wanted, start + _draws_a_wave(graph))
-        tasks = batches(stop, _draws_a_task(graph), start)
+        stop = min(wanted, start + _draws_per_wave(graph))
+        tasks = batches(stop, _draws_per_task(graph), start)
         wave = Wave(last.number + 1 if last else 0, range(start, stop), tasks)
         job.run(wave.samples, estimator.sample, tasks, graph, random_seed)
         partitions = range(graph.n_parts("rows"))
@@ -62,9 +62,9 @@ def estimate(
 
 
 def footprint(graph: Graph, estimator: Estimator, n_draws: int | None) -> Footprint:
-    draws_held = min(_draws_a_wave(graph), n_draws or 4 * FIRST_WAVE)
-    tables = BYTES_A_NODE_AND_DRAW * graph.n_nodes * (draws_held + LANES)
-    sampling = 2 * BYTES_A_NODE_AND_DRAW * graph.n_nodes * _draws_a_task(graph)
+    draws_held = min(_draws_per_wave(graph), n_draws or 4 * FIRST_WAVE)
+    tables = BYTES_PER_NODE_AND_DRAW * graph.n_nodes * (draws_held + LANES)
+    sampling = 2 * BYTES_PER_NODE_AND_DRAW * graph.n_nodes * _draws_per_task(graph)
     summing = 80 * graph.n_edges / graph.n_parts("rows")
     edges = 20 * graph.n_edges * (1 if n_draws and n_draws <= draws_held else 2)
     return Footprint(
@@ -72,20 +72,20 @@ def footprint(graph: Graph, estimator: Estimator, n_draws: int | None) -> Footpr
     )
 
 
-def _draws_a_task(graph: Graph) -> int:
+def _draws_per_task(graph: Graph) -> int:
     return LANES * min(max((1 << 17) // (graph.n_nodes + graph.n_edges), 1), 256)
 
 
-def _draws_a_wave(graph: Graph) -> int:
-    fit = WAVE_BYTES // (BYTES_A_NODE_AND_DRAW * graph.n_nodes * LANES)
-    return min(LANES * max(fit, 1), 32 * _draws_a_task(graph))
+def _draws_per_wave(graph: Graph) -> int:
+    fit = WAVE_BYTES // (BYTES_PER_NODE_AND_DRAW * graph.n_nodes * LANES)
+    return min(LANES * max(fit, 1), 32 * _draws_per_task(graph))
 
 
 def _draws_needed(n_draws: int, error: float, rtol: float) -> int:
     needed = 1.02 * n_draws * (error / rtol) ** 2
-    if needed > MOST_DRAWS:
+    if needed > MAX_DRAWS:
         raise LimitError(
-            f"rtol={rtol:g} would take about {needed:.1e} draws, and the limit is {MOST_DRAWS:,}. "
+            f"rtol={rtol:g} would take about {needed:.1e} draws, and the limit is {MAX_DRAWS:,}. "
             "Raise rtol. On a small graph, method='solve' is exact."
         )
     return LANES * math.ceil(needed / LANES)

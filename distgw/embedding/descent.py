@@ -17,11 +17,11 @@ from distgw.core.intrinsics import prefetch
 from distgw.core.random import below, bits, fraction
 from distgw.graph.csr import CSR, degree, neighbor, weight
 
-MOST_TURNS = 16
+MAX_TURNS = 16
 """How many of its edges a node attends to in an epoch. A hub is also moved by its neighbours."""
 FRIEND, NEARBY, FIELD = 0, 1, 6
 """A turn's field is a neighbour, one of that one's neighbours, and random nodes."""
-LEAST_PUSH = 1e-3
+MIN_PUSH = 1e-3
 
 
 class Schedule(NamedTuple):
@@ -35,17 +35,17 @@ class Schedule(NamedTuple):
 
 @kernel
 def descend(graph: CSR, strength: Array, points: Array, plan: Schedule, key: np.uint64) -> None:
-    fields, appeals = np.empty((MOST_TURNS, FIELD), np.uint32), np.empty(FIELD)
+    fields, appeals = np.empty((MAX_TURNS, FIELD), np.uint32), np.empty(FIELD)
     for epoch in range(len(plan.rates)):
         for node in range(len(points)):
-            n_turns = min(degree(graph, node), MOST_TURNS)
+            n_turns = min(degree(graph, node), MAX_TURNS)
             visit = bits(key, epoch * len(points) + node)
             _draw_fields(graph, node, strength[node], visit, n_turns, fields, points)
             for turn in range(n_turns):
                 total = _weigh(graph, points, node, fields, turn, plan.crowd, appeals)
                 for place in range(FIELD):
                     push = appeals[place] / total - (place == FRIEND)
-                    if abs(push) > LEAST_PUSH:
+                    if abs(push) > MIN_PUSH:
                         rate, least_room = plan.rates[epoch], plan.least_rooms[epoch]
                         _move_apart(points, node, fields[turn, place], rate * push, least_room)
 
@@ -89,7 +89,7 @@ def _weigh(
         room = points[node, -1] * points[other, -1]
         appeal = (room / (room + 2 * squared_gap(points, node, other))) ** 2
         appeal *= crowd if place > NEARBY else 1.0
-        if place != FRIEND and appeal > LEAST_PUSH * total and _tie(graph, node, other) >= bond:
+        if place != FRIEND and appeal > MIN_PUSH * total and _tie(graph, node, other) >= bond:
             appeal = 0.0
         appeals[place] = appeal
         total += appeal

@@ -9,7 +9,7 @@ from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import StoreError
 from distgw.core.random import generator, stream
 from distgw.core.urls import Location
-from distgw.embedding.descent import MOST_TURNS, Schedule, descend
+from distgw.embedding.descent import MAX_TURNS, Schedule, descend
 from distgw.embedding.geometry import LARGEST_RADIUS, Polar, room_at
 from distgw.embedding.layout import tree_layout
 from distgw.embedding.precision import average_precision
@@ -25,15 +25,15 @@ from distgw.storage.store import Facts, Part, Store
 STARTS = ("tree", "centre")
 """Far from the origin a point can hardly turn. That keeps a tree's layout, which suits a sparse
 graph. For any other, the points are held near the centre at first, and let out slowly."""
-TURNS_IN_THE_PLANE, TURNS_IN_ALL, TURNS_A_TASK = 10_000_000, 70_000_000, 50_000_000
+TURNS_IN_THE_PLANE, TURNS_IN_ALL, TURNS_PER_TASK = 10_000_000, 70_000_000, 50_000_000
 """The plane is too tight for a large graph's nodes to pass each other: more epochs gain little."""
 
-FEWEST_EPOCHS, MOST_EPOCHS = 12, 300
+MIN_EPOCHS, MAX_EPOCHS = 12, 300
 N_JUDGED = 500
 PERFECT = 0.999
 
 
-class Options(NamedTuple):
+class Descent(NamedTuple):
     dimension: int
     n_epochs: int
     random_seed: int
@@ -56,18 +56,18 @@ def embed(
     """
     dimension, random_seed = checks.whole("dimension", dimension, 2, 1024), checks.seed(random_seed)
     graph = as_graph(graph, client=client)
-    turns = min(2 * graph.n_edges, MOST_TURNS * graph.n_nodes) + 1
+    turns = min(2 * graph.n_edges, MAX_TURNS * graph.n_nodes) + 1
     if n_epochs is None:
         budget = TURNS_IN_THE_PLANE if dimension == 2 else TURNS_IN_ALL
-        n_epochs = min(max(budget // turns, FEWEST_EPOCHS), MOST_EPOCHS)
-    options = Options(dimension, checks.whole("n_epochs", n_epochs, most=10**6), random_seed)
+        n_epochs = min(max(budget // turns, MIN_EPOCHS), MAX_EPOCHS)
+    options = Descent(dimension, checks.whole("n_epochs", n_epochs, most=10**6), random_seed)
 
     def steps(job: Job) -> Facts:
         keep_labels(job, graph)
         best = job.once("layout", _layout_part, graph, options)
         place = "layout", 0
         if graph.n_edges and best["precision"] < PERFECT:
-            name, found = _descend(job, graph, options, max(TURNS_A_TASK // turns, 1))
+            name, found = _descend(job, graph, options, max(TURNS_PER_TASK // turns, 1))
             for start, trained in enumerate(found):  # On a road network, the layout itself wins.
                 if trained["precision"] >= best["precision"]:
                     best, place = trained, (name, start)
@@ -82,7 +82,7 @@ def embed(
     return run_job(Embedding, plan, steps, footprint, out, overwrite, client)
 
 
-def _descend(job: Job, graph: Graph, options: Options, at_once: int) -> tuple[str, list[Facts]]:
+def _descend(job: Job, graph: Graph, options: Descent, at_once: int) -> tuple[str, list[Facts]]:
     """Train both starts side by side. Returns the last round's name and facts."""
     last = None
     for epochs in batches(options.n_epochs, at_once):
@@ -94,13 +94,13 @@ def _descend(job: Job, graph: Graph, options: Options, at_once: int) -> tuple[st
     return name, found
 
 
-def _layout_part(graph: Graph, options: Options) -> Part:
+def _layout_part(graph: Graph, options: Descent) -> Part:
     points = _layout(graph, options, LARGEST_RADIUS)
     return {"points": points, "start": "layout", **_judge(graph, points, options.random_seed)}
 
 
 def _train(
-    graph: Graph, options: Options, store: Store, last: str | None, epochs: range, start: int
+    graph: Graph, options: Descent, store: Store, last: str | None, epochs: range, start: int
 ) -> Part:
     """Some epochs of one start, from where the `last` round left it."""
     dimension, n_epochs, random_seed = options
@@ -142,5 +142,5 @@ def _polar_part(store: Store, place: tuple[str, int]) -> Part:
     return Polar.of(store.read(*place, "points"))._asdict()
 
 
-def _layout(graph: Graph, options: Options, radius: float) -> Array:
+def _layout(graph: Graph, options: Descent, radius: float) -> Array:
     return tree_layout(graph, options.dimension, radius, generator(options.random_seed, "layout"))

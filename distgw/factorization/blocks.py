@@ -16,15 +16,15 @@ from distgw.factorization.rows import Rows, stacked
 from distgw.runtime.job import held
 from distgw.storage.store import Store
 
-LEAST_ENTRIES, MOST_ENTRIES = 1 << 18, 1 << 23
-ONE_TASK_ENTRIES = 4 * LEAST_ENTRIES
+MIN_ENTRIES, MAX_ENTRIES = 1 << 18, 1 << 23
+ONE_TASK_ENTRIES = 4 * MIN_ENTRIES
 USUAL_BLOCKS = 8
 
-MOST_LEAVING = 0.05
+MAX_LEAVING = 0.05
 """The share of a block's entries that may leave it in one stage."""
 
 
-class Piece(NamedTuple):
+class RowSlice(NamedTuple):
     """Some of the rows that a part stores under a prefix."""
 
     round_name: str
@@ -35,7 +35,7 @@ class Piece(NamedTuple):
 
 class Block(NamedTuple):
     indices: range
-    pieces: Sequence[Piece]
+    pieces: Sequence[RowSlice]
 
     def load(self, store: Store) -> Rows:
         return stacked([_load(store, piece) for piece in self.pieces])
@@ -43,7 +43,7 @@ class Block(NamedTuple):
 
 def count_blocks(n_entries: int) -> int:
     """Enough blocks to share among workers and to fit in memory, but not so many as to be tiny."""
-    return max(min(n_entries // LEAST_ENTRIES, USUAL_BLOCKS), n_entries // MOST_ENTRIES, 1)
+    return max(min(n_entries // MIN_ENTRIES, USUAL_BLOCKS), n_entries // MAX_ENTRIES, 1)
 
 
 def blocks_wanted(n_entries: int) -> int:
@@ -51,7 +51,7 @@ def blocks_wanted(n_entries: int) -> int:
     return count_blocks(n_entries) if n_entries > ONE_TASK_ENTRIES else 1
 
 
-def blocks_of(pieces: Sequence[Sequence[Piece]]) -> list[Block]:
+def blocks_of(pieces: Sequence[Sequence[RowSlice]]) -> list[Block]:
     """Consecutive blocks made of these pieces, without any that are empty."""
     starts = offsets_of([sum(len(piece.rows) for piece in own) for own in pieces]).tolist()
     return [
@@ -65,14 +65,14 @@ def dealt_blocks(
     round_name: str, counts: Sequence[Sequence[int]], homes: Sequence[int]
 ) -> list[Block]:
     """The next blocks, given that old block i dealt `counts[i][j]` rows to new block j."""
-    pieces: list[list[Piece]] = [[] for _ in counts[0]]
+    pieces: list[list[RowSlice]] = [[] for _ in counts[0]]
     for old, dealt in enumerate(counts):
         n_away = 0
         for new, count in enumerate(dealt):
             if new == homes[old]:
-                pieces[new].append(Piece(round_name, old, "home", range(count)))
+                pieces[new].append(RowSlice(round_name, old, "home", range(count)))
             else:
-                pieces[new].append(Piece(round_name, old, "away", range(n_away, n_away + count)))
+                pieces[new].append(RowSlice(round_name, old, "away", range(n_away, n_away + count)))
                 n_away += count
     return blocks_of(pieces)
 
@@ -87,12 +87,12 @@ def choose_leavers(
     drawn = np.flatnonzero((pull > 0) & is_open[blocks[:, 0]])
     drawn = drawn[np.argsort(-pull[drawn], kind="stable")]
     # Even if all blocks send to one, it gains no more than a block's worth.
-    room = min(MOST_LEAVING, 1 / len(is_open)) * len(rows.values)
+    room = min(MAX_LEAVING, 1 / len(is_open)) * len(rows.values)
     leavers = drawn[np.cumsum(np.diff(rows.offsets)[drawn]) <= room]
     return leavers, blocks[leavers, 0]
 
 
-def _load(store: Store, piece: Piece) -> Rows:
+def _load(store: Store, piece: RowSlice) -> Rows:
     def read() -> Rows:
         return Rows.read(store, piece.round_name, piece.part, piece.prefix)
 

@@ -11,7 +11,7 @@ from distgw.core.intrinsics import prefetch
 from distgw.factorization.single_task import Factors
 from distgw.storage.store import Facts
 
-MOST_BASIS_ENTRIES = 500_000_000
+MAX_BASIS_ENTRIES = 500_000_000
 
 
 class Transform(NamedTuple):
@@ -48,9 +48,9 @@ class Transform(NamedTuple):
         basis = self._matrix(range(0))
         for step in map(self._matrix, ranges_between(stage_starts.tolist())):
             most_entries = np.minimum((step != 0) @ np.diff(basis.indptr), len(self.order)).sum()
-            if most_entries > MOST_BASIS_ENTRIES:
+            if most_entries > MAX_BASIS_ENTRIES:
                 raise LimitError(
-                    f"This basis has over {MOST_BASIS_ENTRIES:,} entries as a matrix. "
+                    f"This basis has over {MAX_BASIS_ENTRIES:,} entries as a matrix. "
                     "Use transform and inverse, which do not form it."
                 )
             basis = step @ basis

@@ -64,7 +64,7 @@ def make_guide(graph: Graph, guide: Any, random_seed: int, client: Client) -> Gu
     n_draws = min(max((1 << 22) // graph.n_nodes, 16), 64)
     if guide == "tree":
         trees = spanning_trees(graph, n_trees=n_draws, **options)
-        nbytes = (tree_paths.BYTES_A_NODE + 4) * n_draws * graph.n_nodes
+        nbytes = (tree_paths.BYTES_PER_NODE + 4) * n_draws * graph.n_nodes
         return Guide(trees, nbytes, partial(_along_trees, trees, graph))
     sketch = resistance_sketch(graph, 2 * n_draws, **options)
     return Guide(sketch, sketch.nbytes, sketch.resistance)

@@ -28,7 +28,7 @@ from distgw.runtime.runner import Threads
 from distgw.storage.store import Facts
 
 DROPS = {"loss": LEAST_LOSS, "frequency": HIGHEST_FREQUENCY}
-DEFAULT_CORE_SIZE, MOST_ROTATED = 100, 32
+DEFAULT_CORE_SIZE, MAX_ROTATED = 100, 32
 
 
 def mmf(
@@ -62,7 +62,7 @@ def mmf(
             the distance between given coordinates, in place of their loss.
         partition: The first stage's blocks. By default a large matrix is cut here.
     """
-    k = checks.whole("k", k, 2, MOST_ROTATED)
+    k = checks.whole("k", k, 2, MAX_ROTATED)
     if max_error is not None:
         max_error = checks.number("max_error", max_error, closed=True)
     if core_size is None:

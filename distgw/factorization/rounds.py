@@ -6,7 +6,7 @@ and blocks apply all the chosen rotations to their rows. A small matrix finishes
 
 from distgw.factorization import tasks
 from distgw.factorization.blocks import (
-    Piece,
+    RowSlice,
     blocks_of,
     blocks_wanted,
     dealt_blocks,
@@ -23,7 +23,7 @@ def run_stages(job: Job, source: Source, partition: Partition | None, settings: 
     first = job.once("rows-0", tasks.split, source, partition, settings.random_seed)
     n_nodes, entries = sum(first["rows"]), first["entries"]
     state = State.first(n_nodes, sum(entries), first["energy"], first["norm"], settings)
-    pieces = [[Piece("rows-0", 0, f"block{i}", range(n))] for i, n in enumerate(first["rows"])]
+    pieces = [[RowSlice("rows-0", 0, f"block{i}", range(n))] for i, n in enumerate(first["rows"])]
     stage, squared_errors = tasks.Stage(state, settings, blocks_of(pieces)), []
     while len(stage.blocks) > 1 and stage.state.n_indices > settings.core_size:
         parts = range(len(stage.blocks))

@@ -8,7 +8,7 @@ from distgw.core.arrays import Array
 from distgw.factorization.rotations import Rotations
 from distgw.factorization.rows import Rows
 from distgw.factorization.stage import Settings, State, choose, propose, survivors
-from distgw.factorization.update import make_step, rotate
+from distgw.factorization.update import make_stage_map, rotate
 
 
 class Factors(NamedTuple):
@@ -33,7 +33,7 @@ def factorize(
         if not len(chosen.members):
             break
         kept = survivors(chosen, state.n_indices)
-        step = make_step(chosen, kept, state.n_indices)
+        step = make_stage_map(chosen, kept, state.n_indices)
         rows = rotate(rows, 0, step, np.arange(len(kept)))
         state, dropped = state.after(len(kept), len(rows.values), rows.energy(), chosen.gain.sum())
         stages.append(chosen.renamed(nodes))

@@ -18,7 +18,7 @@ from distgw.factorization.rows import stacked
 from distgw.factorization.single_task import factorize
 from distgw.factorization.sources import Source
 from distgw.factorization.stage import Settings, State, choose, propose, survivors
-from distgw.factorization.update import Step, make_step, rotate
+from distgw.factorization.update import StageMap, make_stage_map, rotate
 from distgw.partitioning.multilevel import cut_into
 from distgw.partitioning.partition import Partition
 from distgw.runtime.job import held
@@ -120,12 +120,12 @@ def choose_and_reblock(store: Store, stage: Stage, homes: list[int]) -> Part:
 def rotate_rows(
     store: Store, stage: Stage, homes: list[int], own: int
 ) -> Iterator[tuple[str, Any]]:
-    def load_step() -> tuple[Step, Array, Array]:
+    def load_step() -> tuple[StageMap, Array, Array]:
         kept, new_block = (
             store.read(stage.round("stage"), 0, name) for name in ("kept", "new_block")
         )
         rotations = stage.rotations(store, stage.round("stage"))
-        return make_step(rotations, kept, stage.state.n_indices), kept, new_block
+        return make_stage_map(rotations, kept, stage.state.n_indices), kept, new_block
 
     step, kept, new_block = held(store, stage.round("rows"), "step", load_step)
     block = stage.blocks[own]

@@ -11,7 +11,7 @@ from distgw.factorization.rotations import Rotations
 from distgw.factorization.rows import Rows
 
 
-class Step(NamedTuple):
+class StageMap(NamedTuple):
     """The sparse map from one stage's indices to the next, a row for each old index.
 
     Old index i adds `shares[i, s]` of itself to the new index `targets[i, s]`, unless that is -1.
@@ -31,7 +31,7 @@ class _Row(NamedTuple):
     columns: Array
 
 
-def make_step(rotations: Rotations, kept: Array, n_old: int) -> Step:
+def make_stage_map(rotations: Rotations, kept: Array, n_old: int) -> StageMap:
     """The step in which the old index `kept[i]` becomes the new index i."""
     new_index = np.full(n_old, -1, np.int32)
     new_index[kept] = np.arange(len(kept))
@@ -39,12 +39,12 @@ def make_step(rotations: Rotations, kept: Array, n_old: int) -> Step:
     shape = n_old, (n_members - rotations.n_retired).max(initial=1)
     targets, shares = np.full(shape, -1, np.int32), np.zeros(shape)
     sources = np.full((len(kept), rotations.members.shape[1]), -1, np.int32)
-    step = Step(targets, shares, sources)
+    step = StageMap(targets, shares, sources)
     _fill_step(rotations.members, rotations.matrices, rotations.n_retired, new_index, step)
-    return Step(*map(frozen, step))
+    return StageMap(*map(frozen, step))
 
 
-def rotate(rows: Rows, start: int, step: Step, wanted: Array) -> Rows:
+def rotate(rows: Rows, start: int, step: StageMap, wanted: Array) -> Rows:
     """The next stage's rows `wanted`, from `rows`, whose row 0 has the index `start`."""
     sources = step.sources[wanted]
     lengths = np.append(np.diff(rows.offsets), 0)[np.where(sources >= 0, sources - start, -1)]
@@ -61,7 +61,7 @@ def rotate(rows: Rows, start: int, step: Step, wanted: Array) -> Rows:
 
 @kernel
 def _fill_step(
-    members: Array, matrices: Array, n_retired: Array, new_index: Array, step: Step
+    members: Array, matrices: Array, n_retired: Array, new_index: Array, step: StageMap
 ) -> None:
     for old in range(len(new_index)):
         step.targets[old, 0], step.shares[old, 0] = new_index[old], 1
@@ -81,7 +81,7 @@ def _fill_step(
 
 
 @kernel
-def _rotate(rows: Rows, start: int, step: Step, wanted: Array, row: _Row, result: Rows) -> None:
+def _rotate(rows: Rows, start: int, step: StageMap, wanted: Array, row: _Row, result: Rows) -> None:
     count = 0
     for index, new in enumerate(wanted):
         size = 0
@@ -102,7 +102,7 @@ def _rotate(rows: Rows, start: int, step: Step, wanted: Array, row: _Row, result
 
 
 @helper
-def _share(step: Step, old: Integer, new: Integer) -> float:
+def _share(step: StageMap, old: Integer, new: Integer) -> float:
     share = 0.0
     for slot in range(step.targets.shape[1]):
         share += float(step.shares[old, slot] * (step.targets[old, slot] == new))
@@ -110,7 +110,7 @@ def _share(step: Step, old: Integer, new: Integer) -> float:
 
 
 @helper
-def _add(step: Step, row: _Row, size: int, old_column: Integer, value: float) -> int:
+def _add(step: StageMap, row: _Row, size: int, old_column: Integer, value: float) -> int:
     """Add a value to the new columns that an old one becomes. Returns the row's new size."""
     old = np.uint32(old_column)
     for slot in range(step.targets.shape[1]):

@@ -32,7 +32,7 @@ def torus(
 ) -> Graph:
     """A lattice of `side ** dimension` nodes that wraps around in every direction."""
     shape = (checks.whole("side", side, 2),) * checks.whole("dimension", dimension, 1, 28)
-    n_nodes = checks.whole("side ** dimension", math.prod(shape), most=assemble.MOST_NODES)
+    n_nodes = checks.whole("side ** dimension", math.prod(shape), most=assemble.MAX_NODES)
     _check_room(n_nodes * dimension)
     nodes = np.arange(n_nodes)
     ahead = [np.roll(nodes.reshape(shape), -1, axis).reshape(-1) for axis in range(dimension)]
@@ -102,7 +102,7 @@ def _points(points: Any, dimension: int, random_seed: int) -> tuple[Array, Array
     """The sorted labels and their points: the user's, or as many random ones as a number says."""
     if not isinstance(points, Number):
         return labelled_points(points)
-    count = checks.whole("The number of points", points, 2, assemble.MOST_NODES)
+    count = checks.whole("The number of points", points, 2, assemble.MAX_NODES)
     shape = (count, checks.whole("dimension", dimension))
     _check_room(count * dimension / 8)
     return np.arange(count), generator(checks.seed(random_seed), "points").random(shape)

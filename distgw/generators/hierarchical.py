@@ -39,7 +39,7 @@ def hierarchical(
         mixing: The share of edges that leave their block, at each level from coarse to fine. One
             number is that share for the finest blocks, and of those edges for the next, and so on.
     """
-    n_nodes = checks.whole("n_nodes", n_nodes, 2, assemble.MOST_NODES)
+    n_nodes = checks.whole("n_nodes", n_nodes, 2, assemble.MAX_NODES)
     splits = [checks.whole("branching", each, 2) for each in np.ravel(branching).tolist()]
     checks.whole("The number of levels in branching", len(splits))
     checks.whole("The product of branching", math.prod(splits), most=n_nodes)

@@ -16,7 +16,7 @@ from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, held, run_job
 from distgw.storage.store import Facts, Part, Store
 
-EDGES_A_TASK = 1 << 20
+EDGES_PER_TASK = 1 << 20
 
 FULLEST = 0.6
 """No node expects to be tied to more than this share of its community."""
@@ -60,7 +60,7 @@ def planted(
         min_size: The smallest community: by default 1.5 times the mean degree.
         max_size: The largest: by default 50 times the mean degree, or a fifth of the nodes.
     """
-    n_nodes = checks.whole("n_nodes", n_nodes, 2, assemble.MOST_NODES)
+    n_nodes = checks.whole("n_nodes", n_nodes, 2, assemble.MAX_NODES)
     mean_degree = checks.number("mean_degree", mean_degree, 0, n_nodes - 1)
     if min_size is None:
         min_size = min(max(int(1.5 * mean_degree), 5), n_nodes, max_size or n_nodes)
@@ -82,7 +82,7 @@ def planted(
 
     def steps(job: Job) -> Facts:
         n_communities = job.once("layout", _lay_out, model)["n_communities"]
-        spans = batches(n_communities, int(n_communities * EDGES_A_TASK / n_edges) + 1)
+        spans = batches(n_communities, int(n_communities * EDGES_PER_TASK / n_edges) + 1)
         parts = job.run("edges", _wire_part, spans, job.store, model)
         job.once("truth", _truth, job.store)
         job.release("layout")

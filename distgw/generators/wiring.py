@@ -6,7 +6,7 @@ from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
 from distgw.core.random import bits, fraction
 
-MOST_TRIES = 32
+MAX_TRIES = 32
 
 
 @kernel
@@ -27,7 +27,7 @@ def wire(volume: Array, starts: Array, mixing: float, key: np.uint64) -> Array:
             for edge in range(int((volume[node + 1] - volume[node]) / 2 + fraction(node_key))):
                 edge_key = bits(node_key, edge)
                 leaves = fraction(edge_key) < mixing and own < volume[-1]
-                for attempt in range(MOST_TRIES):
+                for attempt in range(MAX_TRIES):
                     place = fraction(bits(edge_key, attempt))
                     if leaves:
                         place *= volume[-1] - own

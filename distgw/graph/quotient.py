@@ -13,23 +13,23 @@ from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 ARCS_AHEAD = 24
 
 
-class Network(NamedTuple):
+class Quotient(NamedTuple):
     """Nodes, or groups of them, with the volume that they have in the whole graph."""
 
     links: CSR
     """Its rows need not be sorted."""
     volume: Array
 
-    def contracted(self, membership: Array) -> "Network":
+    def contracted(self, membership: Array) -> "Quotient":
         """A node for each community."""
         volume = np.bincount(membership, self.volume)
-        return Network(outward_links(self.links, membership, membership), frozen(volume))
+        return Quotient(outward_links(self.links, membership, membership), frozen(volume))
 
-    def inside(self, membership: Array) -> "Network":
+    def inside(self, membership: Array) -> "Quotient":
         """The same nodes, without the edges between communities."""
         links = CSR(*map(np.empty_like, self.links))
         n_arcs = _keep_inside(self.links, frozen(membership), links)
-        return Network(_trimmed(links, n_arcs), self.volume)
+        return Quotient(_trimmed(links, n_arcs), self.volume)
 
 
 def singletons(n_nodes: int) -> Array:

@@ -18,7 +18,7 @@ from distgw.io.limits import check_line_length
 from distgw.runtime.memory import process_limit
 
 BLOCK_BYTES = 8 << 20
-MEMORY_A_BYTE = 8
+MEMORY_PER_BYTE = 8
 """What parsing takes at least, for each byte of a file that is read whole."""
 
 _LINE_END = re.compile(rb"\n|\r(?=[^\n])")
@@ -40,7 +40,7 @@ def whole_text(file: File, encoding: str | None) -> bytes:
 
 
 def check_fits(file: File, n_bytes: int) -> None:
-    if n_bytes > (most := process_limit() // MEMORY_A_BYTE):
+    if n_bytes > (most := process_limit() // MEMORY_PER_BYTE):
         raise LimitError(
             f"{file.name} is read whole, and unpacks to over {format_bytes(most)}, the limit with "
             "this much memory. Save it as an edge list or as Parquet, which are read in pieces."

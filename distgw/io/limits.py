@@ -1,12 +1,12 @@
 """What a file may ask for. Each limit is checked before the memory for it is taken."""
 
 from distgw.core.errors import LimitError
-from distgw.graph.build.assemble import MOST_NODES
+from distgw.graph.build.assemble import MAX_NODES
 
 LONGEST_LINE = 64 << 20
 DEEPEST_NESTING = 32
-MOST_ATTRIBUTES = 256
-MOST_UNMENTIONED_NODES = 10_000_000
+MAX_ATTRIBUTES = 256
+MAX_UNMENTIONED_NODES = 10_000_000
 
 
 def check_line_length(name: str, length: int) -> None:
@@ -27,18 +27,18 @@ def check_nesting(name: str, depth: int) -> None:
 
 def check_declared_nodes(name: str, n_nodes: int, most_mentioned: int) -> None:
     """Refuse a count of nodes far beyond the `most_mentioned` that the file has room to name."""
-    if n_nodes > MOST_NODES:
-        raise LimitError(f"{name} declares {n_nodes:,} nodes, and the limit is {MOST_NODES:,}.")
-    if n_nodes > most_mentioned + MOST_UNMENTIONED_NODES:
+    if n_nodes > MAX_NODES:
+        raise LimitError(f"{name} declares {n_nodes:,} nodes, and the limit is {MAX_NODES:,}.")
+    if n_nodes > most_mentioned + MAX_UNMENTIONED_NODES:
         raise LimitError(
             f"{name} declares {n_nodes:,} nodes and can name at most {most_mentioned:,}. The limit "
-            f"is {MOST_UNMENTIONED_NODES:,} more. Mend the count, or save the edges as a list."
+            f"is {MAX_UNMENTIONED_NODES:,} more. Mend the count, or save the edges as a list."
         )
 
 
 def check_attributes(name: str, count: int) -> None:
-    if count > MOST_ATTRIBUTES:
+    if count > MAX_ATTRIBUTES:
         raise LimitError(
-            f"{name} has over {MOST_ATTRIBUTES} attributes, which is the limit. "
+            f"{name} has over {MAX_ATTRIBUTES} attributes, which is the limit. "
             "Save it again with those that you need."
         )

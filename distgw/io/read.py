@@ -12,7 +12,7 @@ from distgw.graph.graph import Graph
 from distgw.io.columns import Column, WeightOption
 from distgw.io.files import File, find_files
 from distgw.io.formats.dispatch import FORMATS, build_graph, shared_format
-from distgw.io.text.dialects import Options
+from distgw.io.text.dialects import ReadOptions
 from distgw.io.text.numerals import MARKS
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.job import Job, run_job
@@ -21,7 +21,7 @@ from distgw.runtime.result import open_result
 from distgw.storage.access import is_store
 from distgw.storage.store import Facts
 
-BYTES_AN_EDGE, COMPRESSED_BYTES_AN_EDGE = 12, 4
+BYTES_PER_EDGE, COMPRESSED_BYTES_PER_EDGE = 12, 4
 """Low guesses, to tell a file's edges from its size before it is read."""
 
 
@@ -60,7 +60,7 @@ def read_graph(
         checks.choice("format", format, FORMATS)
     if decimal is not None:
         checks.choice("decimal", decimal, MARKS)
-    options = Options(weight, header, columns, encoding, decimal)
+    options = ReadOptions(weight, header, columns, encoding, decimal)
     locations: list[Any] = list(source) if isinstance(source, list | tuple | Iterator) else [source]
     if not locations or not all(isinstance(each, str | os.PathLike) for each in locations):
         raise InputError("read_graph takes paths or URLs. For objects in memory, use as_graph.")
@@ -84,7 +84,9 @@ def read_graph(
 
 def footprint_of(files: Sequence[File]) -> Footprint:
     return assemble.footprint(
-        sum(f.size / (COMPRESSED_BYTES_AN_EDGE if f.compression else BYTES_AN_EDGE) for f in files)
+        sum(
+            f.size / (COMPRESSED_BYTES_PER_EDGE if f.compression else BYTES_PER_EDGE) for f in files
+        )
     )
 
 

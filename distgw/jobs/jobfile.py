@@ -12,7 +12,7 @@ from distgw.core.digest import digest_json
 from distgw.core.errors import InputError
 from distgw.core.urls import Location, absolute
 from distgw.jobs.signatures import calls, check_type, names_a_file, one_of, options_of
-from distgw.jobs.steps import GRAPH, File, Reference, Step, check_values
+from distgw.jobs.steps import GRAPH, FilePath, Reference, Step, check_values
 from distgw.storage.store import Facts
 
 
@@ -104,7 +104,9 @@ def _step(field: str, graph: str, name: str, table: Facts, earlier: list[Step], 
         check_type(f"{field}.{parameter.name}", parameter, value)
         texts = value if isinstance(value, list) and parameter.name == "source" else [value]
         if all(isinstance(text, str) and names_a_file(parameter, text) for text in texts):
-            files = [File(_located(text.replace("{graph}", graph), path.parent)) for text in texts]
+            files = [
+                FilePath(_located(text.replace("{graph}", graph), path.parent)) for text in texts
+            ]
             return files if texts is value else files[0]
         return value
 

@@ -24,8 +24,8 @@ from distgw.runtime.result import Result, display
 from distgw.runtime.table import Table
 from distgw.storage.store import Facts
 
-MOST_ROWS, MOST_COLUMNS = 12, 12
-MOST_NODES_SHOWN = 50_000
+MAX_ROWS_SHOWN, MAX_COLUMNS_SHOWN = 12, 12
+MAX_NODES_SHOWN = 50_000
 """A larger result is given by its summary, since a table or picture would load all of it."""
 
 
@@ -66,14 +66,14 @@ def _template() -> jinja2.Template:
 
 
 def _details(result: Any) -> Facts:
-    if isinstance(result, distgw.Graph) or result.summary.get("n_nodes", 0) > MOST_NODES_SHOWN:
+    if isinstance(result, distgw.Graph) or result.summary.get("n_nodes", 0) > MAX_NODES_SHOWN:
         return {}
     table = _head(result.to_frame()) if hasattr(result, "to_frame") else None
     return {"table": table, "picture": _picture(result)}
 
 
 def _head(frame: pd.DataFrame) -> Facts:
-    head = frame.iloc[:MOST_ROWS, :MOST_COLUMNS]
+    head = frame.iloc[:MAX_ROWS_SHOWN, :MAX_COLUMNS_SHOWN]
     head = head.reset_index(allow_duplicates=True) if any(frame.index.names) else head
     return {**head.to_dict("split"), "n_rows": len(frame)}
 
@@ -99,7 +99,7 @@ def _picture(result: Result) -> str | None:
 def _bars(frame: pd.DataFrame) -> Callable[..., None] | None:
     """Draws the first figure of a short table with named rows, such as a table of scores."""
     figures = frame.select_dtypes("float")
-    if figures.empty or len(frame) > MOST_ROWS or frame.index.name is None:
+    if figures.empty or len(frame) > MAX_ROWS_SHOWN or frame.index.name is None:
         return None
 
     def draw(ax: Any = None) -> None:

@@ -26,7 +26,7 @@ GRAPH = "graph"
 DOWNLOAD = "datasets.load"
 
 
-class File(str):
+class FilePath(str):
     """An option's value that is a path or URL."""
 
 
@@ -52,7 +52,7 @@ class Step:
     @property
     def files(self) -> list[str]:
         lists = (value if isinstance(value, list) else [value] for value in self.options.values())
-        return [value for values in lists for value in values if isinstance(value, File)]
+        return [value for values in lists for value in values if isinstance(value, FilePath)]
 
     @property
     def shown(self) -> dict[str, str]:
@@ -85,7 +85,7 @@ class Step:
     def ready_graph(self, runner: Runner) -> str | None:
         """The source, if the step reads a graph that is a store already."""
         source = self.options.get("source") if self.call == "read_graph" else None
-        return source if isinstance(source, File) and runner.call(is_store, source) else None
+        return source if isinstance(source, FilePath) and runner.call(is_store, source) else None
 
 
 def store_of(out: str, key: str) -> str:
@@ -100,7 +100,7 @@ def check_values(field: str, step: Step) -> None:
     if not ({"graph", "matrix"} & parameters.keys() and takes(step.call, "client")):
         return
     data = {name: _NoData() for name, p in parameters.items() if p.default is p.empty}
-    plain = {name: v for name, v in step.options.items() if not isinstance(v, Reference | File)}
+    plain = {name: v for name, v in step.options.items() if not isinstance(v, Reference | FilePath)}
     try:
         with contextlib.suppress(_Opened):
             function_of(step.call)(**data | plain)

@@ -13,14 +13,13 @@ import numpy as np
 from distgw.core.arrays import Array, frozen
 from distgw.core.compiled import kernel
 from distgw.core.intrinsics import prefetch
-from distgw.core.simd import LANES as LINE
-from distgw.core.simd import aligned_zeros, blend
+from distgw.core.simd import LANES, aligned_zeros, blend
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
-LANES = 16
+SIGNALS_PER_PASS = 16
 TERMS_KEPT = 6
 ARCS_AHEAD = 16
-VALUES_A_STRIP = 512
+VALUES_PER_STRIP = 512
 
 
 class Operator(NamedTuple):
@@ -67,9 +66,9 @@ def damped(coefficients: Array) -> Array:
 
 
 def filtered(operator: Operator, coefficients: Array, signals: Array) -> Array:
-    """Each polynomial applied to up to `LANES` signals, with axes (polynomial, node, signal)."""
+    """Each polynomial applied to one pass of signals, with axes (polynomial, node, signal)."""
     n_nodes, n_signals = signals.shape
-    lanes = (0,) * (1 if n_signals == 1 else LANES)
+    lanes = (0,) * (1 if n_signals == 1 else SIGNALS_PER_PASS)
     terms = aligned_zeros(TERMS_KEPT, n_nodes, len(lanes))
     outputs = aligned_zeros(len(coefficients), n_nodes, len(lanes))
     np.divide(signals, operator.root[:, None], out=terms[0, :, :n_signals])
@@ -112,7 +111,7 @@ def _next_term(
         scale = factor * operator.row_scale[node]
         for arc in arcs_of(graph, node):
             coming = graph.neighbors[min(arc + np.uint64(ARCS_AHEAD), final_arc)]
-            for lane in range(0, len(lanes), LINE):
+            for lane in range(0, len(lanes), LANES):
                 prefetch(last, coming * len(lanes) + lane)
             blend(lanes, new, node, 1.0, last, neighbor(graph, arc), scale * weight(graph, arc))
 
@@ -120,8 +119,8 @@ def _next_term(
 @kernel
 def _accumulate(coefficients: Array, terms: Array, outputs: Array) -> None:
     """`outputs += coefficients @ terms`, in strips that stay in the first-level cache."""
-    for start in range(0, terms.shape[1], VALUES_A_STRIP):
-        stop = min(start + VALUES_A_STRIP, terms.shape[1])
+    for start in range(0, terms.shape[1], VALUES_PER_STRIP):
+        stop = min(start + VALUES_PER_STRIP, terms.shape[1])
         for which in range(len(coefficients)):
             for order in range(coefficients.shape[1]):
                 coefficient = coefficients[which, order]

@@ -14,8 +14,8 @@ from distgw.core.compiled import helper, kernel
 from distgw.core.intrinsics import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
-LANES = 4
-PATIENCE, MOST_ITERATIONS = 25, 250
+COLUMNS_PER_SOLVE = 4
+MIN_ITERATIONS, MAX_JACOBI_ITERATIONS = 25, 250
 LOOKAHEAD = 48
 
 Sums: TypeAlias = tuple[float, float, float, float]
@@ -30,17 +30,19 @@ def solve(
     """
     inverse = np.divide(1, strength, out=np.zeros(len(strength)), where=free)
     solution, image, residual = np.zeros(inflow.shape), np.zeros(inflow.shape), inflow
-    direction, zeros = np.zeros(inflow.shape, np.float32), np.zeros(LANES)
+    direction, zeros = np.zeros(inflow.shape, np.float32), np.zeros(COLUMNS_PER_SOLVE)
     energy, worst = first_energy, first_worst = _advance(
         solution, residual, direction, image, inverse, zeros
     )
     momentum = zeros
-    for iteration in range(MOST_ITERATIONS):
+    for iteration in range(MAX_JACOBI_ITERATIONS):
         # The energy sees a small error that all nodes share, and `worst` one at a weak node.
         progress = np.sqrt(_ratio(energy, first_energy).max())
         if progress <= tolerance and worst <= tolerance * first_worst:
             return solution
-        if iteration >= PATIENCE and progress > tolerance ** (iteration / MOST_ITERATIONS):
+        if iteration >= MIN_ITERATIONS and progress > tolerance ** (
+            iteration / MAX_JACOBI_ITERATIONS
+        ):
             break
         _turn(direction, residual, inverse, momentum)
         steps = _ratio(energy, _multiply(graph, strength, free, direction, image))
@@ -51,22 +53,22 @@ def solve(
 
 
 def _ratio(above: Array, below: Array) -> Array:
-    return np.divide(above, below, out=np.zeros(LANES), where=below > 0)
+    return np.divide(above, below, out=np.zeros(COLUMNS_PER_SOLVE), where=below > 0)
 
 
 @kernel
 def _multiply(graph: CSR, strength: Array, free: Array, direction: Array, image: Array) -> Array:
     """`image` becomes the Laplacian times `direction`. Returns each lane's product of the two."""
-    curvature, last_arc = np.zeros(LANES), np.uint64(max(len(graph.neighbors) - 1, 0))
+    curvature, last_arc = np.zeros(COLUMNS_PER_SOLVE), np.uint64(max(len(graph.neighbors) - 1, 0))
     for node in range(len(free)):
         if not free[node]:
             continue
         sums = (0.0, 0.0, 0.0, 0.0)
         for arc in arcs_of(graph, node):
             ahead = neighbor(graph, min(arc + np.uint64(LOOKAHEAD), last_arc))
-            prefetch(direction, LANES * np.int64(ahead))
+            prefetch(direction, COLUMNS_PER_SOLVE * np.int64(ahead))
             sums = _plus(sums, weight(graph, arc), direction, neighbor(graph, arc))
-        for lane in range(LANES):
+        for lane in range(COLUMNS_PER_SOLVE):
             image[node, lane] = strength[node] * direction[node, lane] - sums[lane]
             curvature[lane] += image[node, lane] * direction[node, lane]
     return curvature
@@ -88,10 +90,10 @@ def _advance(
     solution: Array, residual: Array, direction: Array, image: Array, inverse: Array, steps: Array
 ) -> tuple[Array, float]:
     """Take the steps. Returns each lane's energy, and the largest error of a node's equation."""
-    energy, worst = np.zeros(LANES), 0.0
+    energy, worst = np.zeros(COLUMNS_PER_SOLVE), 0.0
     for node in range(len(inverse)):
         largest = 0.0
-        for lane in range(LANES):
+        for lane in range(COLUMNS_PER_SOLVE):
             solution[node, lane] += steps[lane] * direction[node, lane]
             left = residual[node, lane] = residual[node, lane] - steps[lane] * image[node, lane]
             energy[lane] += left * inverse[node] * left
@@ -103,7 +105,7 @@ def _advance(
 @kernel
 def _turn(direction: Array, residual: Array, inverse: Array, momentum: Array) -> None:
     for node in range(len(inverse)):
-        for lane in range(LANES):
+        for lane in range(COLUMNS_PER_SOLVE):
             kept = momentum[lane] * direction[node, lane]
             direction[node, lane] = inverse[node] * residual[node, lane] + kept
 
@@ -113,5 +115,5 @@ def inflow_from(graph: CSR, nodes: Array, potentials: Array, inflow: Array) -> N
     """Add the current that these nodes drive into their neighbours, if those were at zero."""
     for row, node in enumerate(nodes):
         for arc in arcs_of(graph, node):
-            for lane in range(LANES):
+            for lane in range(COLUMNS_PER_SOLVE):
                 inflow[neighbor(graph, arc), lane] += weight(graph, arc) * potentials[row, lane]

@@ -13,7 +13,7 @@ from distgw.core.errors import LimitError
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
 
-MOST_ITERATIONS = 2000
+MAX_ITERATIONS = 2000
 
 
 def laplacian(graph: Graph) -> Any:
@@ -67,11 +67,11 @@ class Solver:
 
     def solve(self, right_side: Array, rtol: float = 1e-8) -> Array:
         solution, failed = scipy.sparse.linalg.cg(
-            self._matrix, right_side, rtol=rtol, maxiter=MOST_ITERATIONS, M=self._factor
+            self._matrix, right_side, rtol=rtol, maxiter=MAX_ITERATIONS, M=self._factor
         )
         if failed:
             raise LimitError(
-                f"The Laplacian solver did not converge in {MOST_ITERATIONS:,} iterations. "
+                f"The Laplacian solver did not converge in {MAX_ITERATIONS:,} iterations. "
                 "The weights span too many orders of magnitude: clip them."
             )
         return np.asarray(solution)

@@ -11,7 +11,7 @@ from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError
 from distgw.core.urls import Location
 from distgw.electrical.estimators import CURRENTS, TREES
-from distgw.electrical.resistance import MOST_NODES_EXACT
+from distgw.electrical.resistance import MAX_NODES_EXACT
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.pairs import as_pairs
@@ -24,7 +24,7 @@ from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part, Store
 
 DEFAULT_DRAWS = {"tree": 64, "partition": 64, "stretch": 64, "resistance": 256}
-MOST_PARTS, WORK_A_TASK = 32, 1 << 21
+MAX_PARTS, WORK_PER_TASK = 32, 1 << 21
 
 
 class Distances(NodeResult):
@@ -112,12 +112,12 @@ def _measure(
     n_pairs = graph.n_edges if pairs is None else len(pairs[0])
     if pairs is not None and not n_pairs:
         raise InputError("There are no pairs. Give at least one source and one target.")
-    dense = metric == "resistance" and graph.n_nodes <= MOST_NODES_EXACT
+    dense = metric == "resistance" and graph.n_nodes <= MAX_NODES_EXACT
     exact = dense or (metric == "resistance" and (n_pairs <= count or not graph.n_edges))
-    draws_a_part = max(-(-count // MOST_PARTS), WORK_A_TASK // (graph.n_nodes + n_pairs), 1)
-    pieces = batches(count, draws_a_part)
+    draws_per_part = max(-(-count // MAX_PARTS), WORK_PER_TASK // (graph.n_nodes + n_pairs), 1)
+    pieces = batches(count, draws_per_part)
     if exact:
-        pieces = batches(n_pairs, n_pairs if dense else max(-(-n_pairs // MOST_PARTS), 4))
+        pieces = batches(n_pairs, n_pairs if dense else max(-(-n_pairs // MAX_PARTS), 4))
 
     def steps(job: Job) -> Facts:
         keep_labels(job, graph)

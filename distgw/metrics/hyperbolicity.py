@@ -18,8 +18,8 @@ from distgw.runtime.job import Job, run_job
 from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part, Store
 
-MOST_NODES_EXACT, DEFAULT_SAMPLE, LARGEST_SAMPLE = 512, 256, 4096
-N_QUADRUPLES, ARCS_A_TASK = 20_000, 1 << 25
+MAX_NODES_EXHAUSTIVE, DEFAULT_SAMPLE, LARGEST_SAMPLE = 512, 256, 4096
+N_QUADRUPLES, ARCS_PER_TASK = 20_000, 1 << 25
 
 
 class Hyperbolicity(NodeResult):
@@ -63,10 +63,12 @@ def hyperbolicity(
     random_seed = checks.seed(random_seed)
     graph = as_graph(graph, client=client)
     if sample_size is None:
-        sample_size = MOST_NODES_EXACT if graph.n_nodes <= MOST_NODES_EXACT else DEFAULT_SAMPLE
+        sample_size = (
+            MAX_NODES_EXHAUSTIVE if graph.n_nodes <= MAX_NODES_EXHAUSTIVE else DEFAULT_SAMPLE
+        )
     size = min(checks.whole("sample_size", sample_size, 4, LARGEST_SAMPLE), graph.n_nodes)
     sample = np.sort(generator(random_seed, "sample").choice(graph.n_nodes, size, replace=False))
-    pieces = batches(size, max(ARCS_A_TASK // (graph.n_nodes + 2 * graph.n_edges), 1))
+    pieces = batches(size, max(ARCS_PER_TASK // (graph.n_nodes + 2 * graph.n_edges), 1))
 
     def steps(job: Job) -> Facts:
         keep_labels(job, graph)

@@ -16,7 +16,7 @@ from distgw.graph.csr import CSR, arcs_of, neighbor
 from distgw.trees.ordering import bottom_up
 
 HEAD, HEAD_DEPTH, EXIT, DEPTH = range(4)
-BYTES_A_NODE = 24
+BYTES_PER_NODE = 24
 
 
 class Paths(NamedTuple):

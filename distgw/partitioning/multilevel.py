@@ -8,9 +8,9 @@ from distgw.graph.csr import CSR
 from distgw.graph.quotient import count, outward_links, renumbered
 from distgw.partitioning.label_propagation import even_out, gather_strays, spread_labels
 
-MOST_ARCS_FOR_METIS = 500_000
+MAX_ARCS_FOR_METIS = 500_000
 IMBALANCE = 1.03
-CLUSTERS_A_PART = 60
+CLUSTERS_PER_PART = 60
 N_PASSES = 3
 
 
@@ -20,8 +20,8 @@ def cut_into(graph: CSR, size: Array, n_parts: int, random_seed: int, depth: int
         return np.zeros(len(size), np.int32)
     size, keys = frozen(size), [stream(random_seed, "cut", depth, i) for i in range(N_PASSES)]
     part = None
-    if len(graph.neighbors) + len(size) > MOST_ARCS_FOR_METIS:
-        label = _cluster(graph, size, int(size.sum()) // (CLUSTERS_A_PART * n_parts), keys)
+    if len(graph.neighbors) + len(size) > MAX_ARCS_FOR_METIS:
+        label = _cluster(graph, size, int(size.sum()) // (CLUSTERS_PER_PART * n_parts), keys)
         if count(label) < 0.9 * len(size):
             coarse = outward_links(graph, label, label)
             part = cut_into(coarse, _loads(label, size), n_parts, random_seed, depth + 1)[label]

@@ -8,7 +8,7 @@ from distgw.core.arrays import Array
 from distgw.plot.canvas import axes
 from distgw.plot.dots import dots
 
-MOST_EDGES = 20_000
+MAX_EDGES = 20_000
 
 
 def poincare_disk(points: Array, edges: Array, color: Any = None, ax: Any = None) -> Any:
@@ -17,7 +17,7 @@ def poincare_disk(points: Array, edges: Array, color: Any = None, ax: Any = None
     from matplotlib.collections import LineCollection
     from matplotlib.patches import Circle
 
-    ends = (points @ [1, 1j])[edges[:: len(edges) // MOST_EDGES + 1]]
+    ends = (points @ [1, 1j])[edges[:: len(edges) // MAX_EDGES + 1]]
     arcs = geodesics(ends[:, 0], ends[:, 1])
     opacity = min(0.6, 8 / np.sqrt(len(arcs) + 1))
     lines = [*np.stack([arcs.real, arcs.imag], axis=-1)]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from distgw.core.arrays import Array
 
-MOST_COLORS = 20
+MAX_COLORS = 20
 
 
 def dots(ax: Any, points: Array, color: Any = None) -> None:
@@ -21,7 +21,7 @@ def dots(ax: Any, points: Array, color: Any = None) -> None:
     values, style["plotnonfinite"] = np.asarray(color), True
     codes, classes = pd.factorize(values, sort=True)
     # Floats are classes only if they count 0, 1, 2... up to a few, as a membership does.
-    counts = np.array_equal(classes, np.arange(min(len(classes), MOST_COLORS)))
+    counts = np.array_equal(classes, np.arange(min(len(classes), MAX_COLORS)))
     if values.dtype.kind == "f" and not counts:
         shades = mpl.colormaps["viridis"].with_extremes(bad="lightgrey")
         ax.figure.colorbar(ax.scatter(*points.T, c=values, cmap=shades, **style), ax=ax, shrink=0.7)
@@ -29,7 +29,7 @@ def dots(ax: Any, points: Array, color: Any = None) -> None:
     shades = mpl.colormaps["tab10" if len(classes) <= 10 else "tab20"]
     colors = np.where(codes[:, None] < 0, [0.83, 0.83, 0.83, 1], shades(codes % shades.N))
     ax.scatter(*points.T, c=colors, **style)
-    if len(classes) <= MOST_COLORS:
+    if len(classes) <= MAX_COLORS:
         _legend(ax, [f"{name:g}" if values.dtype.kind == "f" else name for name in classes], shades)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.compiled import kernel
 from distgw.graph.graph import Graph
-from distgw.linalg.conjugate_gradients import LANES
+from distgw.linalg.conjugate_gradients import COLUMNS_PER_SOLVE
 from distgw.propagation import smoothers
 from distgw.propagation.known_labels import Known
 from distgw.propagation.smoothers import Problem
@@ -48,7 +48,7 @@ def estimate_values(graph: Graph, basis: Any, store: Store, method: Method, know
     """A second column carries the squares, for the variance of the values that reach a node."""
     problem, mean = Problem(graph, known.nodes, store), known.values.mean()
     spread = known.values.std() or 1.0
-    columns = np.zeros((len(known.nodes), LANES))
+    columns = np.zeros((len(known.nodes), COLUMNS_PER_SOLVE))
     columns[:, :2] = ((known.values - mean) / spread)[:, None] ** [1, 2]
     first, second = method.smooth(problem, basis, columns, VALUE_TOLERANCE).T[:2]
     value = np.where(problem.free, mean + spread * first, np.nan)
@@ -63,11 +63,11 @@ def score_classes(
     problem, n_nodes = Problem(graph, known.nodes, store), graph.n_nodes
     component, volumes = problem.component, np.bincount(problem.component, graph.strength)
     leaders = Leaders(np.full(n_nodes, -1, np.int32), np.full(n_nodes, -np.inf), np.zeros(n_nodes))
-    for group in batches(classes.stop, LANES, classes.start):
-        columns = known.values[:, None] == group.start + np.arange(LANES)
+    for group in batches(classes.stop, COLUMNS_PER_SOLVE, classes.start):
+        columns = known.values[:, None] == group.start + np.arange(COLUMNS_PER_SOLVE)
         scores = method.smooth(problem, basis, columns.astype(np.float64), CLASS_TOLERANCE)
         # A class cannot win in a component where no node is known to have it.
-        baseline = np.full((len(volumes), LANES), np.inf)
+        baseline = np.full((len(volumes), COLUMNS_PER_SOLVE), np.inf)
         rows, lanes = np.nonzero(columns)
         baseline[component[known.nodes[rows]], lanes] = 0
         if method.name not in ("harmonic", "trees"):
@@ -93,10 +93,10 @@ def elect(store: Store, n_parts: int, known: Known) -> Part:
 @kernel
 def _mean_scores(scores: Array, strength: Array, component: Array, volumes: Array) -> Array:
     """In each component, by strength: a known leaf must not sway it more than it sways walks."""
-    means = np.zeros((len(volumes), LANES))
+    means = np.zeros((len(volumes), COLUMNS_PER_SOLVE))
     for node in range(len(scores)):
         share = strength[node] / volumes[component[node]] if strength[node] else 1.0
-        for lane in range(LANES):
+        for lane in range(COLUMNS_PER_SOLVE):
             means[component[node], lane] += share * scores[node, lane]
     return means
 
@@ -105,7 +105,7 @@ def _mean_scores(scores: Array, strength: Array, component: Array, volumes: Arra
 def _challenge(best: Leaders, scores: Array, baseline: Array, component: Array, first: int) -> None:
     """The confidence is the share of the way from the baseline to 1 that the score has come."""
     for node in range(len(scores)):
-        for lane in range(LANES):
+        for lane in range(COLUMNS_PER_SOLVE):
             usual = baseline[component[node], lane]
             lead = scores[node, lane] - usual
             if lead > best.score[node]:

@@ -12,7 +12,7 @@ from distgw.core.urls import Location
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.io.convert import as_graph
-from distgw.linalg.conjugate_gradients import LANES
+from distgw.linalg.conjugate_gradients import COLUMNS_PER_SOLVE
 from distgw.propagation import labelling
 from distgw.propagation.known_labels import as_known
 from distgw.propagation.smoothers import KERNELS
@@ -23,7 +23,7 @@ from distgw.storage.store import Facts
 
 METHODS = ("centered", "harmonic", "regularized", "diffusion", "trees")
 DEFAULT_SCALE, DEFAULT_NOISE, CORE_SIZE = 10.0, 1.0, 1000
-MOST_PARTS = 64
+MAX_PARTS = 64
 
 
 class Propagation(NodeResult):
@@ -83,7 +83,9 @@ def propagate(
     given = as_known(graph, known, kind)
     basis = _checked_basis(graph, method, basis, random_seed, client)
     n_classes = 0 if given.classes is None else len(given.classes)
-    pieces = batches(n_classes, LANES * (n_classes // (LANES * MOST_PARTS) + 1))
+    pieces = batches(
+        n_classes, COLUMNS_PER_SOLVE * (n_classes // (COLUMNS_PER_SOLVE * MAX_PARTS) + 1)
+    )
 
     def steps(job: Job) -> Facts:
         keep_labels(job, graph)
@@ -101,7 +103,7 @@ def propagate(
     plan = {"graph": graph, "known": given, "method": chosen, "basis": basis}
     footprint = Footprint(
         shared=graph.nbytes + 40 * graph.n_nodes,
-        task=(40 * LANES + 40) * graph.n_nodes,
+        task=(40 * COLUMNS_PER_SOLVE + 40) * graph.n_nodes,
         stored=20 * graph.n_nodes * (len(pieces) + 1),
     )
     return run_job(Propagation, plan, steps, footprint, out, overwrite, client)

@@ -21,7 +21,7 @@ KERNELS: dict[str, Callable[[Array], Array]] = {
     "regularized": lambda frequency: 1 / (1 + frequency),
     "diffusion": lambda frequency: np.exp(-frequency),
 }
-MOST_ITERATIONS = 2000
+MAX_KERNEL_ITERATIONS = 2000
 
 
 class Problem(NamedTuple):
@@ -52,7 +52,7 @@ def harmonic(problem: Problem, columns: Array, tolerance: float) -> Array:
     graph, free = problem.graph, problem.free
 
     def inflow() -> Array:
-        currents = np.zeros((graph.n_nodes, conjugate_gradients.LANES))
+        currents = np.zeros((graph.n_nodes, conjugate_gradients.COLUMNS_PER_SOLVE))
         conjugate_gradients.inflow_from(graph.csr, problem.known, columns, currents)
         return currents
 
@@ -79,7 +79,7 @@ def gaussian_process(
         return KERNELS[name](scale * np.maximum(frequency, 0))
 
     def covariance_times(coefficients: Array) -> Array:
-        spikes = np.zeros((problem.graph.n_nodes, conjugate_gradients.LANES))
+        spikes = np.zeros((problem.graph.n_nodes, conjugate_gradients.COLUMNS_PER_SOLVE))
         spikes[problem.known] = coefficients.reshape(columns.shape)
         return np.asarray(factorization.apply(gain, spikes))
 
@@ -88,10 +88,12 @@ def gaussian_process(
 
     mean, variance = columns.mean(axis=0), noise * gain(factorization.frequencies).mean()
     system = LinearOperator((columns.size,) * 2, observed, dtype=np.float64)
-    coefficients, failed = cg(system, (columns - mean).ravel(), rtol=1e-7, maxiter=MOST_ITERATIONS)
+    coefficients, failed = cg(
+        system, (columns - mean).ravel(), rtol=1e-7, maxiter=MAX_KERNEL_ITERATIONS
+    )
     if failed:
         raise LimitError(
-            f"The Gaussian process did not converge in {MOST_ITERATIONS:,} iterations at "
+            f"The Gaussian process did not converge in {MAX_KERNEL_ITERATIONS:,} iterations at "
             f"noise={noise:g}. Raise it."
         )
     return np.asarray(mean + covariance_times(coefficients))
@@ -101,12 +103,13 @@ def tree_votes(problem: Problem, columns: Array, bases: Any) -> Array:
     """In each basis, a node takes the known mean of its smallest support that has one."""
     row = np.full(problem.graph.n_nodes, -1, np.int32)
     row[problem.known] = np.arange(len(columns))
-    votes = np.zeros((len(row), conjugate_gradients.LANES))
+    votes = np.zeros((len(row), conjugate_gradients.COLUMNS_PER_SOLVE))
     for basis in bases:
         order, level = basis.hierarchy
         rows = row[order]
         sums = np.cumsum(
-            np.vstack([np.zeros(conjugate_gradients.LANES), columns[rows[rows >= 0]]]), axis=0
+            np.vstack([np.zeros(conjugate_gradients.COLUMNS_PER_SOLVE), columns[rows[rows >= 0]]]),
+            axis=0,
         )
         splits = list_splits(level, offsets_of(np.bincount(level)))
         _vote(order, splits, offsets_of(rows >= 0), sums, votes)

@@ -24,7 +24,7 @@ from distgw.storage.store import Facts, Header, Part, Store
 
 T = TypeVar("T")
 
-MOST_BYTES_THROUGH_CLIENT = 512 << 20
+MAX_BYTES_THROUGH_CLIENT = 512 << 20
 
 _NO_ADVICE_TO_SCATTER = {"distributed.admin.large-graph-warning-threshold": "1 GiB"}
 
@@ -90,19 +90,19 @@ class Cluster(Runner):
         return store if isinstance(store, MemoryStore) else _OnWorkers(store, self)
 
     def check_memory(self, footprint: Footprint, in_memory: bool) -> None:
-        if in_memory and footprint.stored > MOST_BYTES_THROUGH_CLIENT:
+        if in_memory and footprint.stored > MAX_BYTES_THROUGH_CLIENT:
             raise LimitError(
                 f"This job stores about {format_bytes(int(footprint.stored))}, and at most "
-                f"{format_bytes(MOST_BYTES_THROUGH_CLIENT)} may pass through the client. Give "
+                f"{format_bytes(MAX_BYTES_THROUGH_CLIENT)} may pass through the client. Give "
                 "out=, or name a shared folder in the Dask setting distgw.scratch."
             )
         footprint.check(self.memory_limit(), in_memory=False)
 
     def check_input(self, store: Store) -> None:
-        if isinstance(store, MemoryStore) and store.nbytes > MOST_BYTES_THROUGH_CLIENT:
+        if isinstance(store, MemoryStore) and store.nbytes > MAX_BYTES_THROUGH_CLIENT:
             raise LimitError(
                 f"An input holds {format_bytes(store.nbytes)} in the client's memory, and at most "
-                f"{format_bytes(MOST_BYTES_THROUGH_CLIENT)} is shipped to workers. Make it with "
+                f"{format_bytes(MAX_BYTES_THROUGH_CLIENT)} is shipped to workers. Make it with "
                 "out=, so that they can load it themselves."
             )
 

@@ -10,7 +10,7 @@ from distgw.io.content import encoding_of
 from distgw.io.files import File
 from distgw.io.formats.dispatch import format_of
 from distgw.io.node_tables import parquet_table
-from distgw.io.text.headers import MOST_TITLE_ROWS, Row
+from distgw.io.text.headers import MAX_TITLE_ROWS, Row
 from distgw.io.text.layout import find_syntax, first_rows, opening
 from distgw.io.text.numerals import GAPS, is_number
 from distgw.io.text.sheets import read_sheet
@@ -43,7 +43,7 @@ def read_series(
 
 def _count_titles(rows: list[Row]) -> int:
     """The rows above the one that names the times, or else above the one with the most names."""
-    top = rows[: min(MOST_TITLE_ROWS, len(rows) - 1)]
+    top = rows[: min(MAX_TITLE_ROWS, len(rows) - 1)]
     n_names = [len(set(row).difference(GAPS.to_pylist())) for row in top]
     wordy = range(len(list(takewhile(lambda row: not any(map(is_number, row)), top))))
     named = [i for i, row in enumerate(top) if any(map(names_times, row))]

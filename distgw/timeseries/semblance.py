@@ -16,7 +16,7 @@ from distgw.core.errors import InputError
 
 MORLET = "cmor1.5-1.0"
 """Its centre frequency is 1, so a scale is a period."""
-FEWEST_TIMES = 8
+MIN_TIMES = 8
 
 
 class Analysis(NamedTuple):
@@ -26,9 +26,9 @@ class Analysis(NamedTuple):
     @classmethod
     def checked(cls, n_times: int, smoothing: int, periods: Sequence[float] | None) -> "Analysis":
         """By default, octaves from the shortest period that smoothing leaves to a 16th of all."""
-        if n_times < FEWEST_TIMES:
+        if n_times < MIN_TIMES:
             raise InputError(
-                f"The series have {n_times} times, and need at least {FEWEST_TIMES}. Times run "
+                f"The series have {n_times} times, and need at least {MIN_TIMES}. Times run "
                 "down the rows, so the table may need transposing."
             )
         smoothing = checks.whole("smoothing", smoothing, 0, int(np.log2(n_times)) - 2)

@@ -17,10 +17,10 @@ from distgw.runtime.choose import Client
 from distgw.runtime.job import Job, held, run_job
 from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part, Store
-from distgw.timeseries.semblance import FEWEST_TIMES, Analysis, Phases, phases_of
+from distgw.timeseries.semblance import MIN_TIMES, Analysis, Phases, phases_of
 from distgw.timeseries.tables import as_series
 
-BYTES_A_BLOCK = 1 << 25
+BYTES_PER_BLOCK = 1 << 25
 
 
 def series_graph(
@@ -61,7 +61,7 @@ def series_graph(
     )
     n_series, n_times = values.shape
     analysis = Analysis.checked(n_times, smoothing, periods)
-    overlap = max(n_times // 10, FEWEST_TIMES) if min_overlap is None else min_overlap
+    overlap = max(n_times // 10, MIN_TIMES) if min_overlap is None else min_overlap
     picks = {
         "n_neighbors": min(checks.whole("n_neighbors", n_neighbors), n_series - 1),
         "threshold": checks.number("threshold", threshold, 0, 1, closed=True),
@@ -89,7 +89,7 @@ def series_graph(
 
 def block_size(n_times: int, analysis: Analysis) -> int:
     """How many series are transformed and multiplied at a time."""
-    return min(max(BYTES_A_BLOCK // (8 * n_times * len(analysis.periods)), 8), 512)
+    return min(max(BYTES_PER_BLOCK // (8 * n_times * len(analysis.periods)), 8), 512)
 
 
 def _transform(analysis: Analysis, values: Array) -> Part:

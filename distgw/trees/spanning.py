@@ -21,8 +21,8 @@ from distgw.storage.store import Facts, Part
 from distgw.trees.walk_graph import prepare
 from distgw.trees.wilson import draw_tree
 
-MOST_STEPS, MOST_STEPS_A_NODE = 2_000_000_000, 500
-NODES_A_TASK = 1 << 22
+MAX_STEPS, MAX_STEPS_PER_NODE = 2_000_000_000, 500
+NODES_PER_TASK = 1 << 22
 
 
 class SpanningTrees(NodeResult):
@@ -80,22 +80,22 @@ def spanning_trees(
     """
     n_trees, random_seed = checks.whole("n_trees", n_trees), checks.seed(random_seed)
     graph = as_graph(graph, client=client)
-    trees_a_part = min(max(NODES_A_TASK // graph.n_nodes, 1), 4096)
+    trees_per_part = min(max(NODES_PER_TASK // graph.n_nodes, 1), 4096)
 
     def steps(job: Job) -> Facts:
         keep_labels(job, graph)
-        job.run("trees", _draw_part, batches(n_trees, trees_a_part), graph, random_seed)
+        job.run("trees", _draw_part, batches(n_trees, trees_per_part), graph, random_seed)
         return {"n_nodes": graph.n_nodes, "n_trees": n_trees}
 
     plan = {
         "graph": graph,
         "n_trees": n_trees,
         "random_seed": random_seed,
-        "trees_a_part": trees_a_part,
+        "trees_a_part": trees_per_part,
     }
     footprint = Footprint(
         shared=sampler_bytes(graph),
-        task=8 * graph.n_nodes * (trees_a_part + 1),
+        task=8 * graph.n_nodes * (trees_per_part + 1),
         stored=4 * graph.n_nodes * (n_trees + 2),
     )
     return run_job(SpanningTrees, plan, steps, footprint, out, overwrite, client)
@@ -103,16 +103,16 @@ def spanning_trees(
 
 def draw_trees(graph: Graph, random_seed: int, draws: range) -> Iterator[Array]:
     """In a task: the parent array of each of these draws."""
-    terrain, chains = graph.derived("terrain", lambda: prepare(graph.csr, graph.strength))
-    most_steps = MOST_STEPS + MOST_STEPS_A_NODE * graph.n_nodes
-    cells = np.empty(len(terrain.node_of), np.uint32)
+    walk_graph, chains = graph.derived("walk_graph", lambda: prepare(graph.csr, graph.strength))
+    max_steps = MAX_STEPS + MAX_STEPS_PER_NODE * graph.n_nodes
+    cells = np.empty(len(walk_graph.node_of), np.uint32)
     for draw in draws:
         parent = np.empty(graph.n_nodes, np.int32)
         if not draw_tree(
-            terrain, chains, stream(random_seed, "tree", draw), most_steps, cells, parent
+            walk_graph, chains, stream(random_seed, "tree", draw), max_steps, cells, parent
         ):
             raise LimitError(
-                f"A random walk took over {most_steps:,} steps to draw one tree, which is the "
+                f"A random walk took over {max_steps:,} steps to draw one tree, which is the "
                 "limit. Weights that differ by many orders of magnitude trap walks, and so do very "
                 "long, thin strips. Clip the weights, or for resistances use method='solve'."
             )

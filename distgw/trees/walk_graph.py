@@ -14,7 +14,7 @@ from distgw.trees.chains import Chains, find_chains
 from distgw.trees.roots import choose_roots
 
 
-class Terrain(NamedTuple):
+class WalkGraph(NamedTuple):
     """The nodes that have a choice of parent, renumbered as *sites*.
 
     Sites with rows are where walks move; each later site stands for a block's head, where they end.
@@ -32,7 +32,7 @@ class Terrain(NamedTuple):
     """Each node's parent, where it has no choice."""
 
 
-def prepare(graph: CSR, strength: Array) -> tuple[Terrain, Chains]:
+def prepare(graph: CSR, strength: Array) -> tuple[WalkGraph, Chains]:
     blocks = find_blocks(graph, choose_roots(graph, strength, components(graph)))
     n_choices, settled = _count_choices(graph, blocks)
     chains = find_chains(graph, blocks, n_choices)
@@ -58,8 +58,8 @@ def prepare(graph: CSR, strength: Array) -> tuple[Terrain, Chains]:
     _copy_rows(graph, blocks, walkers, site_of, offsets, conductance, targets, weights)
     alias = _build_alias_tables(offsets[: n_weighted + 1], targets, weights)
     node_of = np.concatenate([walkers, blocks.head])
-    terrain = Terrain(*map(frozen, (offsets, targets, weights, alias, node_of, settled)))
-    return terrain, Chains(*map(frozen, chains))
+    walk_graph = WalkGraph(*map(frozen, (offsets, targets, weights, alias, node_of, settled)))
+    return walk_graph, Chains(*map(frozen, chains))
 
 
 @kernel

@@ -10,7 +10,7 @@ from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
 from distgw.core.random import below, bits, fraction
 from distgw.trees.chains import Chains, unfold
-from distgw.trees.walk_graph import Terrain
+from distgw.trees.walk_graph import WalkGraph
 
 IN_TREE, FOLLOWED, ARROW = np.uint64(1 << 31), np.uint64(1 << 30), np.uint64((1 << 30) - 1)
 
@@ -21,38 +21,43 @@ Below it, the unpredictable test for an arrow in stock costs more than that pass
 
 @kernel
 def draw_tree(
-    terrain: Terrain, chains: Chains, key: np.uint64, most_steps: int, cells: Array, parent: Array
+    walk_graph: WalkGraph,
+    chains: Chains,
+    key: np.uint64,
+    max_steps: int,
+    cells: Array,
+    parent: Array,
 ) -> bool:
-    """Fill `parent` with a random spanning forest. False if that takes over `most_steps`."""
-    n_walkers = len(terrain.offsets) - 1
-    eager = len(terrain.targets) > EAGER_DEGREE * n_walkers
+    """Fill `parent` with a random spanning forest. False if that takes over `max_steps`."""
+    n_walkers = len(walk_graph.offsets) - 1
+    eager = len(walk_graph.targets) > EAGER_DEGREE * n_walkers
     for site in range(n_walkers):
-        cells[site] = _step(terrain, np.uint64(site), bits(key, site)) if eager else FOLLOWED
+        cells[site] = _step(walk_graph, np.uint64(site), bits(key, site)) if eager else FOLLOWED
     cells[n_walkers:] = IN_TREE
     n_steps = n_walkers
     for start in range(n_walkers):
-        n_steps = _walk(terrain, key, n_steps, most_steps, cells, start)
-        if n_steps > most_steps:
+        n_steps = _walk(walk_graph, key, n_steps, max_steps, cells, start)
+        if n_steps > max_steps:
             return False
         _graft(cells, start)
     for node in range(len(parent)):
-        parent[node] = terrain.settled[node]
+        parent[node] = walk_graph.settled[node]
     for site in range(n_walkers):
-        parent[np.uint32(terrain.node_of[site])] = terrain.node_of[cells[site] & ARROW]
+        parent[np.uint32(walk_graph.node_of[site])] = walk_graph.node_of[cells[site] & ARROW]
     unfold(chains, key, parent)
     return True
 
 
 @helper
 def _walk(
-    terrain: Terrain, key: Integer, n_steps: int, most_steps: int, cells: Array, start: int
+    walk_graph: WalkGraph, key: Integer, n_steps: int, max_steps: int, cells: Array, start: int
 ) -> int:
     """Walk from `start` to the tree. Returns the count of steps drawn so far."""
     site = np.uint64(start)
-    while not cells[site] & IN_TREE and n_steps <= most_steps:
+    while not cells[site] & IN_TREE and n_steps <= max_steps:
         arrow = np.uint64(cells[site])
         if arrow & FOLLOWED:
-            arrow = _step(terrain, site, bits(key, n_steps))
+            arrow = _step(walk_graph, site, bits(key, n_steps))
             n_steps += 1
         cells[site], site = arrow | FOLLOWED, arrow
     return n_steps
@@ -67,9 +72,12 @@ def _graft(cells: Array, start: int) -> None:
 
 
 @helper
-def _step(terrain: Terrain, site: np.uint64, random_bits: np.uint64) -> np.uint64:
-    start = terrain.offsets[site]
-    arc = start + below(random_bits, terrain.offsets[site + np.uint64(1)] - start)
-    if arc < np.uint64(len(terrain.keep)) and fraction(bits(random_bits, 1)) >= terrain.keep[arc]:
-        return np.uint64(terrain.alias[arc])
-    return np.uint64(terrain.targets[arc])
+def _step(walk_graph: WalkGraph, site: np.uint64, random_bits: np.uint64) -> np.uint64:
+    start = walk_graph.offsets[site]
+    arc = start + below(random_bits, walk_graph.offsets[site + np.uint64(1)] - start)
+    if (
+        arc < np.uint64(len(walk_graph.keep))
+        and fraction(bits(random_bits, 1)) >= walk_graph.keep[arc]
+    ):
+        return np.uint64(walk_graph.alias[arc])
+    return np.uint64(walk_graph.targets[arc])

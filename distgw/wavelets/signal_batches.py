@@ -13,7 +13,7 @@ from distgw.core.errors import InputError, name_some
 from distgw.graph.labels import NodeResult
 from distgw.io.signals import aligned, read_signal
 
-MOST_COLUMNS, MOST_CELLS = 64, 1 << 24
+MAX_COLUMNS, MAX_CELLS = 64, 1 << 24
 
 
 class Batch(NamedTuple):
@@ -57,7 +57,7 @@ class Columns(NamedTuple):
         values = signal if is_lazy else aligned(nodes, signal)
         matrix = values if values.ndim == 2 else values[:, None]
         names = list(signal.columns if isinstance(signal, pd.DataFrame) else range(matrix.shape[1]))
-        width = min(max(MOST_CELLS // nodes.n_nodes, 1), MOST_COLUMNS)
+        width = min(max(MAX_CELLS // nodes.n_nodes, 1), MAX_COLUMNS)
         spans = [slice(span.start, span.stop) for span in batches(len(names), width)]
         if is_lazy and not hasattr(signal, "compute"):  # To slice a Zarr array is to read it.
             return cls([Batch(matrix, span, names[span]) for span in spans], False, True)

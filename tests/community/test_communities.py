@@ -174,7 +174,7 @@ def test_moving_never_lowers_modularity(graph):
 
 
 def test_linkage_on_a_complete_graph_is_scipy_s_with_one_merge_a_round(monkeypatch):
-    monkeypatch.setattr(our_linkage, "SHARE_A_ROUND", 0.01)
+    monkeypatch.setattr(our_linkage, "SHARE_PER_ROUND", 0.01)
     features = np.random.default_rng(0).normal(size=(30, 8))
     tree = our_linkage.average_linkage(graph_of(list(combinations(range(30), 2))).csr, features)
     np.testing.assert_allclose(

@@ -97,7 +97,7 @@ def test_awkward_graphs(name):
 def test_on_a_cluster_in_several_tasks(bases, noisy, client, monkeypatch):
     signals = noisy[:, None] * np.arange(1, 71)
     expected = dg.denoise(bases, signals)
-    monkeypatch.setattr("distgw.denoising.denoise.CELLS_A_TASK", 1000)
+    monkeypatch.setattr("distgw.denoising.denoise.CELLS_PER_TASK", 1000)
     assert np.allclose(dg.denoise(bases, signals, client=client), expected, rtol=1e-12)
 
 

@@ -69,7 +69,7 @@ def test_rtol_is_reached_without_much_waste(graph):
 
 
 def test_large_graphs_are_sketched(graph, monkeypatch):
-    monkeypatch.setattr(resistance, "MOST_NODES_EXACT", 10)
+    monkeypatch.setattr(resistance, "MAX_NODES_EXACT", 10)
     found = dg.effective_resistance(graph, method="solve", rtol=0.1)
     assert found.summary["n_probes"] > 32 and found.relative_error <= 0.1
     check_error_bars(found, by_pseudoinverse(graph))

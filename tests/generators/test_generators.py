@@ -85,7 +85,7 @@ def test_planted(mean_degree, mixing):
 
 
 def test_planted_is_the_same_on_a_cluster(client, tmp_path, monkeypatch):
-    monkeypatch.setattr("distgw.generators.planted.EDGES_A_TASK", 5000)
+    monkeypatch.setattr("distgw.generators.planted.EDGES_PER_TASK", 5000)
     with dask.config.set(num_workers=1):
         local = generate.planted(3000)
     remote = generate.planted(3000, out=tmp_path / "graph.zarr", client=client)

@@ -70,7 +70,7 @@ def test_dask_partitions_on_workers(client, tmp_path):
 def test_slices_change_nothing(monkeypatch, prefix):
     table = prefix + pd.DataFrame(grid(5)).astype(str) if prefix else grid(5) * 3
     whole = dg.as_graph(table)
-    monkeypatch.setattr(edge_blocks, "EDGES_A_BLOCK", 7)
+    monkeypatch.setattr(edge_blocks, "EDGES_PER_BLOCK", 7)
     assert dg.as_graph(table).fingerprint == whole.fingerprint
 
 

@@ -249,7 +249,7 @@ def test_order_files_and_workers_change_nothing(tmp_path, monkeypatch, client, p
         )
     remote = dg.read_graph(tmp_path / "parts", out=tmp_path / "store", client=client)
     monkeypatch.setattr(content, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr(assemble, "LEAST_ARCS_A_TASK", 100)
+    monkeypatch.setattr(assemble, "MIN_ARCS_PER_TASK", 100)
     pieces = dg.read_graph(tmp_path / "parts/*.csv")
     assert len(pieces.partitions) > 1
     assert whole.fingerprint == pieces.fingerprint == remote.fingerprint

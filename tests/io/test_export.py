@@ -65,7 +65,7 @@ def test_label_types_and_isolated_nodes_are_kept(tmp_path, ending):
 
 @pytest.mark.parametrize("ending", ["csv", "parquet", "graphml"])
 def test_a_graph_is_written_a_partition_at_a_time(tmp_path, monkeypatch, ending):
-    monkeypatch.setattr(assemble, "LEAST_ARCS_A_TASK", 10)
+    monkeypatch.setattr(assemble, "MIN_ARCS_PER_TASK", 10)
     graph = dg.as_graph(with_weights(grid(8)), weight=2)
     assert len(graph.partitions) > 1
     dg.export(graph, tmp_path / f"graph.{ending}")

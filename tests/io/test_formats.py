@@ -182,7 +182,7 @@ def test_matrices(tmp_path):
 
 
 def test_parquet_in_pieces(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "ROWS_A_TASK", 4)
+    monkeypatch.setattr(parquet, "ROWS_PER_TASK", 4)
     table = pd.DataFrame({"weight": np.arange(1.0, 21), "src": range(20), "dst": range(1, 21)})
     table[:15].to_parquet(tmp_path / "0.parquet", row_group_size=3)
     table[15:].to_parquet(tmp_path / "1.parquet")

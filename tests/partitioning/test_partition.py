@@ -35,7 +35,7 @@ def test_the_cut_takes_the_bridge_and_avoids_heavy_edges():
     ids=["grid", "path", "star", "isolated"],
 )
 def test_coarsened_graphs_come_near_their_best_cut(monkeypatch, edges, n_nodes, best_cut):
-    monkeypatch.setattr(multilevel, "MOST_ARCS_FOR_METIS", 3000)
+    monkeypatch.setattr(multilevel, "MAX_ARCS_FOR_METIS", 3000)
     graph = graph_of(edges, n_nodes)
     parts = dg.partition(graph, 4)
     assert parts.balance <= 1.031

@@ -157,7 +157,7 @@ def test_limits_are_the_workers(remote, graph, monkeypatch):
         run_job(Result, {}, dict, Footprint(shared=4 << 30), None, False, remote)
     with pytest.raises(LimitError, match="pass through the client"):
         dg.spanning_trees(graph, n_trees=10**7, client=remote)
-    monkeypatch.setattr(cluster, "MOST_BYTES_THROUGH_CLIENT", 1000)
+    monkeypatch.setattr(cluster, "MAX_BYTES_THROUGH_CLIENT", 1000)
     with pytest.raises(LimitError, match="shipped to workers"):
         dg.spanning_trees(graph, client=remote)
 

@@ -154,11 +154,11 @@ def test_a_job_keeps_only_what_its_estimate_counts(monkeypatch):
     monkeypatch.setattr(worker_cache, "SPARE_BYTES", 0)
     graph = graph_of(grid(40))
     dg.spanning_trees(graph)
-    terrain = graph.derived("terrain", dict)
+    walk_graph = graph.derived("walk_graph", dict)
     bases = dg.tree_wavelets(graph, n_trees=1)
-    assert graph.derived("terrain", dict) is terrain
+    assert graph.derived("walk_graph", dict) is walk_graph
     dg.partition(graph, 2)
-    assert "csr" in names_held() and "terrain" not in names_held()
+    assert "csr" in names_held() and "walk_graph" not in names_held()
     dg.denoise(bases, np.zeros(graph.n_nodes))
     assert not names_held()
 

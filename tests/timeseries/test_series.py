@@ -55,7 +55,7 @@ def test_haar_smoothing_takes_means_of_runs():
 
 def test_blocks_give_each_series_its_best_partners(monkeypatch):
     monkeypatch.setattr(
-        importlib.import_module("distgw.timeseries.series_graph"), "BYTES_A_BLOCK", 1
+        importlib.import_module("distgw.timeseries.series_graph"), "BYTES_PER_BLOCK", 1
     )
     table = families(21).mask(np.random.default_rng(2).random((256, 21)) < 0.2)
     cosines = naive_semblance(table, [4, 16]) * np.reshape([4 / 3, 2 / 3], (2, 1, 1, 1))

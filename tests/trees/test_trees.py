@@ -25,7 +25,7 @@ from tests.cases import (
 )
 
 THETA = [*path(7), (0, 6), (0, 7), (7, 8), (8, 9), (9, 10), (10, 11), (11, 6)]
-LOOP_ON_A_TAIL = [*(ring(7) + 4), *star(4), (1, 2)]
+LOOP_ON_PER_TAIL = [*(ring(7) + 4), *star(4), (1, 2)]
 COMPLETE = list(combinations(range(5), 2))
 
 
@@ -68,7 +68,7 @@ def check_forest(graph, parent):
         pytest.param([*TWO_TRIANGLES, (6, 7), (7, 8), (6, 8)], id="blocks and components"),
         pytest.param(THETA, id="chains"),
         pytest.param(with_weights(THETA), id="weighted chains"),
-        pytest.param(with_weights(LOOP_ON_A_TAIL), id="chain from a head to itself"),
+        pytest.param(with_weights(LOOP_ON_PER_TAIL), id="chain from a head to itself"),
     ],
 )
 def test_trees_come_as_often_as_their_weights_say(edges):
@@ -105,14 +105,14 @@ def test_any_graph_gets_a_spanning_forest_with_nested_intervals(graph):
 
 @pytest.mark.parametrize("shape", [path, ring, star])
 def test_thin_graphs_take_a_linear_number_of_steps(shape, monkeypatch):
-    monkeypatch.setattr(spanning, "MOST_STEPS", 0)
-    monkeypatch.setattr(spanning, "MOST_STEPS_A_NODE", 20)
+    monkeypatch.setattr(spanning, "MAX_STEPS", 0)
+    monkeypatch.setattr(spanning, "MAX_STEPS_PER_NODE", 20)
     graph = graph_of(shape(200_000))
     check_forest(graph, dg.spanning_trees(graph).parents[0])
 
 
 def test_a_trapped_walk_ends_with_an_error(monkeypatch):
-    monkeypatch.setattr(spanning, "MOST_STEPS", 10_000)
+    monkeypatch.setattr(spanning, "MAX_STEPS", 10_000)
     pairs = [(a, b, 1e12 if (a, b) in [(0, 1), (2, 3)] else 1) for a, b in COMPLETE]
     with pytest.raises(dg.DistgwError, match="trap walks"):
         dg.spanning_trees(graph_of(pairs), n_trees=5)
@@ -123,7 +123,7 @@ def test_a_tree_depends_only_on_its_seed_and_number(client, tmp_path, monkeypatc
     reference = np.asarray(dg.spanning_trees(graph, n_trees=12).parents)
     assert len(np.unique(reference, axis=0)) == 12
     assert (dg.spanning_trees(graph, random_seed=1).parents[0] != reference[0]).any()
-    monkeypatch.setattr(spanning, "NODES_A_TASK", 1000)
+    monkeypatch.setattr(spanning, "NODES_PER_TASK", 1000)
     for n_threads in (1, 2):
         with dask.config.set(num_workers=n_threads):
             np.testing.assert_array_equal(dg.spanning_trees(graph, n_trees=12).parents, reference)

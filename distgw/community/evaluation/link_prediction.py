@@ -17,7 +17,7 @@ from distgw.graph.build.edge_blocks import EdgeBlock
 from distgw.graph.graph import Graph
 from distgw.io.convert import graph_from_block
 
-MOST_PAIRS = 100_000
+MAX_PAIRS = 100_000
 """Beyond this many pairs of nodes, a sample stands for them."""
 
 
@@ -39,7 +39,7 @@ def link_scores(
     pairs = _some_pairs(n_nodes, random)
     unseen = pairs[~np.isin(_keys(pairs), _keys(ends[seen]))]
     absent = unseen[~np.isin(_keys(unseen), _keys(ends[~seen]))]
-    shown, hidden = (random.permutation(ends[which])[:MOST_PAIRS] for which in (seen, ~seen))
+    shown, hidden = (random.permutation(ends[which])[:MAX_PAIRS] for which in (seen, ~seen))
 
     def area(positive: Array, negative: Array) -> float:
         from sklearn.metrics import roc_auc_score
@@ -77,9 +77,9 @@ def _density(membership: Array, edges: Array, pairs: Array) -> Array:
 
 
 def _some_pairs(n_nodes: int, random: np.random.Generator) -> Array:
-    if math.comb(n_nodes, 2) <= MOST_PAIRS:
+    if math.comb(n_nodes, 2) <= MAX_PAIRS:
         return np.column_stack(np.triu_indices(n_nodes, 1))
-    pairs = random.integers(n_nodes, size=(MOST_PAIRS, 2))
+    pairs = random.integers(n_nodes, size=(MAX_PAIRS, 2))
     return pairs[pairs[:, 0] != pairs[:, 1]]
 
 

@@ -9,7 +9,7 @@ from distgw.community.local.germination import germinate
 from distgw.community.local.greedy import fill_core, grow_core
 from distgw.community.local.pagerank import rank_by_pagerank, sweep_to_first_minimum
 from distgw.community.local.sweep import add, conductance, trim
-from distgw.community.local.workspace import Settings, Workspace
+from distgw.community.local.workspace import Query, Workspace
 from distgw.core.arrays import Array, Integer, Ragged
 from distgw.core.compiled import kernel
 from distgw.graph.csr import CSR
@@ -32,7 +32,7 @@ class Found(NamedTuple):
 
 @kernel
 def expand_batch(
-    graph: CSR, method: int, resistance: Array, space: Workspace, settings: Settings, seeds: Ragged
+    graph: CSR, method: int, resistance: Array, space: Workspace, settings: Query, seeds: Ragged
 ) -> Found:
     """Each seed set's community. `method` is a place in `METHODS`, and `resistance` is by arc."""
     sweep, n_sets = space.sweep, len(seeds.offsets) - 1
@@ -63,7 +63,7 @@ def expand_batch(
 
 @kernel
 def _expand(
-    graph: CSR, method: int, resistance: Array, space: Workspace, settings: Settings, core: int
+    graph: CSR, method: int, resistance: Array, space: Workspace, settings: Query, core: int
 ) -> tuple[int, int, int, bool]:
     """The sizes of the core, the sweep and the community, and whether growth was cut short."""
     heap, sweep, diffusion, _, _ = space

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from distgw.community.local.affinity import TIE, tie_neighbors, untie
+from distgw.community.local.affinity import AFFINITY, tie_neighbors, untie
 from distgw.community.local.connectivity import count_pieces
 from distgw.community.local.greedy import SIZE_COST
 from distgw.community.local.pagerank import CONFIRMING_RISE, rank_by_pagerank
 from distgw.community.local.sweep import ROUNDING, Sweep, add, conductance, trim
-from distgw.community.local.workspace import Settings, Workspace
+from distgw.community.local.workspace import Query, Workspace
 from distgw.core.compiled import helper, kernel
 from distgw.core.heap import clear, is_empty, offer, pop
 from distgw.graph.csr import CSR, arcs_of, neighbor
@@ -23,12 +23,12 @@ with the square. A dense one is a community in its own right: widening would fin
 SHOWN = 2
 """The sweep is kept to this many times the community: enough to show the cut."""
 
-MOST_VOLUME = 0.6
+MAX_VOLUME = 0.6
 """Sweeps end a little past half of the graph, so that the larger of two camps is found whole."""
 
 
 @kernel
-def widen(graph: CSR, space: Workspace, settings: Settings, core: int) -> tuple[int, int, bool]:
+def widen(graph: CSR, space: Workspace, settings: Query, core: int) -> tuple[int, int, bool]:
     """Sweep a PageRank from the core, and keep the core unless a prefix cuts decisively better.
 
     Returns the size swept, the best size, and whether `max_size` ended the sweep too soon to tell.
@@ -64,7 +64,7 @@ def widen(graph: CSR, space: Workspace, settings: Settings, core: int) -> tuple[
 
 
 @kernel
-def sweep_onward(graph: CSR, space: Workspace, settings: Settings, size: int) -> int:
+def sweep_onward(graph: CSR, space: Workspace, settings: Query, size: int) -> int:
     """Double the set again and again, each time by diffusion from it. Returns the size swept."""
     heap, sweep, diffusion, _, _ = space
     start = 0
@@ -87,7 +87,7 @@ def _rank_neighbors(graph: CSR, space: Workspace, size: int) -> None:
     for place in range(1, ties.touched[0] + 1):
         node = ties.touched[place]
         if not sweep.is_member[node]:
-            offer(heap, node, -ties.cells[node, TIE] / sweep.strength[node])
+            offer(heap, node, -ties.cells[node, AFFINITY] / sweep.strength[node])
     untie(ties)
 
 
@@ -117,4 +117,4 @@ def _cost(sweep: Sweep, size: int, n_pieces: int) -> float:
 
 @helper
 def _has_room(sweep: Sweep, size: int) -> bool:
-    return bool(sweep.volume[size] < MOST_VOLUME * sweep.total_volume)
+    return bool(sweep.volume[size] < MAX_VOLUME * sweep.total_volume)

@@ -6,7 +6,7 @@ import numpy as np
 
 from distgw.community.local.batch import METHODS, expand_batch
 from distgw.community.local.result import Expansion
-from distgw.community.local.workspace import WORKSPACE_BYTES_A_NODE, Settings, Workspace
+from distgw.community.local.workspace import WORKSPACE_BYTES_PER_NODE, Query, Workspace
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, batches, frozen
 from distgw.core.errors import InputError
@@ -57,7 +57,7 @@ def expand(
         resistances: For germination. By default they are estimated once and kept with the graph.
     """
     method, random_seed = checks.choice("method", method, METHODS), checks.seed(random_seed)
-    settings = Settings(
+    settings = Query(
         checks.number("teleport", teleport, 0, 1),
         checks.number("tolerance", tolerance, 0, 1),
         checks.whole("min_size", min_size),
@@ -88,7 +88,7 @@ def expand(
         }
 
     plan = {"graph": graph, "seeds": seeds, "method": method, "resistances": resistances}
-    workspace = WORKSPACE_BYTES_A_NODE * graph.n_nodes  # One is kept for later calls.
+    workspace = WORKSPACE_BYTES_PER_NODE * graph.n_nodes  # One is kept for later calls.
     likely_sweep = max_size if nested else min(max_size, max(2 * min_size, 200))
     footprint = Footprint(
         shared=graph.nbytes
@@ -121,7 +121,7 @@ def _expand_part(
     graph: Graph,
     method: str,
     resistances: Resistances | None,
-    settings: Settings,
+    settings: Query,
     seeds: Ragged | range,
 ) -> Part:
     if isinstance(seeds, range):

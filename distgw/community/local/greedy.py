@@ -3,16 +3,16 @@
 import numpy as np
 
 from distgw.community.local.affinity import (
+    AFFINITY,
     DAMPING,
-    TIE,
-    Ties,
+    Affinities,
     inverse_root_strength,
     tie_neighbors,
     untie,
 )
 from distgw.community.local.connectivity import count_pieces
 from distgw.community.local.sweep import Sweep, add, trim
-from distgw.community.local.workspace import Settings, Workspace
+from distgw.community.local.workspace import Query, Workspace
 from distgw.core.arrays import Integer
 from distgw.core.compiled import helper, kernel
 from distgw.core.heap import clear, is_empty, offer, pop
@@ -24,15 +24,15 @@ SIZE_COST = 0.15
 SHARED_NEIGHBOR_WORTH = 4.0
 """A neighbour shared with a seed, in edges, before it is discounted by both of their strengths."""
 
-HUB_DEGREE, MOST_PATHS_A_SEED = 5000, 1 << 18
+HUB_DEGREE, MAX_PATHS_PER_SEED = 5000, 1 << 18
 """Growth passes over hubs, whose edges say little and cost much. Filling may still take them."""
 
-PATIENCE, LEAST_SEARCH, LONGEST_WAIT_TO_MEET = 3, 60, 1000
+PATIENCE, MIN_SEARCH, LONGEST_WAIT_TO_MEET = 3, 60, 1000
 FILLING_ROUNDS = 4
 
 
 @kernel
-def grow_core(graph: CSR, space: Workspace, settings: Settings, n_seeds: int) -> int:
+def grow_core(graph: CSR, space: Workspace, settings: Query, n_seeds: int) -> int:
     """Add the most tied node again and again, and trim to the most cohesive prefix."""
     heap, sweep, _, ties, leader = space
     trim(sweep, n_seeds, 0)
@@ -77,17 +77,17 @@ def _cohesion(inside: float, by_chance: float, size: int) -> float:
 @helper
 def _searched_enough(sweep: Sweep, size: int, best_size: int, n_pieces: int) -> bool:
     waiting = n_pieces > 1 and size < LONGEST_WAIT_TO_MEET
-    stale = size > PATIENCE * best_size + LEAST_SEARCH and not waiting
+    stale = size > PATIENCE * best_size + MIN_SEARCH and not waiting
     return bool(stale or 2 * sweep.volume[size] > sweep.total_volume)
 
 
 @helper
-def _tie_second_neighbors(graph: CSR, ties: Ties, seed: Integer) -> None:
+def _tie_second_neighbors(graph: CSR, ties: Affinities, seed: Integer) -> None:
     """At first every neighbour has one edge to the set. Triangles tell them apart."""
     worth = SHARED_NEIGHBOR_WORTH * inverse_root_strength(ties, seed)
     for arc in arcs_of(graph, seed):
         between = neighbor(graph, arc)
-        if degree(graph, between) <= min(HUB_DEGREE, MOST_PATHS_A_SEED // degree(graph, seed)):
+        if degree(graph, between) <= min(HUB_DEGREE, MAX_PATHS_PER_SEED // degree(graph, seed)):
             scale = worth * weight(graph, arc) * inverse_root_strength(ties, between)
             tie_neighbors(graph, ties, between, scale)
 
@@ -102,7 +102,7 @@ def _recommend_neighbors(graph: CSR, space: Workspace, node: Integer) -> float:
         if space.sweep.is_member[other]:
             inward += weight(graph, arc) * inverse_root_strength(ties, other)
         else:
-            offer(space.heap, other, -ties.cells[other, TIE] * ties.cells[other, DAMPING])
+            offer(space.heap, other, -ties.cells[other, AFFINITY] * ties.cells[other, DAMPING])
     return inward * inverse_root_strength(ties, node)
 
 
@@ -122,7 +122,7 @@ def fill_core(graph: CSR, space: Workspace, size: int, max_size: int) -> int:
         midway = (1 - cut / volume + cut / (sweep.total_volume - volume)) / 2
         for place in range(1, ties.touched[0] + 1):
             node = ties.touched[place]
-            share = ties.cells[node, TIE] / sweep.strength[node]
+            share = ties.cells[node, AFFINITY] / sweep.strength[node]
             if share > midway and not sweep.is_member[node]:
                 share -= 1 / degree(graph, node)
                 if share > midway:

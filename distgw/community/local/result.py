@@ -12,7 +12,7 @@ from distgw.core.arrays import Array, Ragged, frozen, offsets_of
 from distgw.core.errors import InputError
 from distgw.graph.labels import NodeResult, NodeSets
 
-LEAST_DIP = 1.05
+MIN_DIP = 1.05
 """An alternative's conductance is this factor under that of the sweep on both sides of it."""
 
 
@@ -70,7 +70,7 @@ class Expansion(NodeResult):
             raise InputError("Alternatives need a longer sweep. Expand again with nested=True.")
         nodes, profile, size = self._sweep(which)
         depth = -np.log(np.clip(profile, np.finfo(float).tiny, 1))
-        places, dips = find_peaks(depth, prominence=np.log(LEAST_DIP))
+        places, dips = find_peaks(depth, prominence=np.log(MIN_DIP))
         ends = places[np.argsort(-dips["prominences"], kind="stable")] + 1
         sizes, most = [size], checks.whole("most", most)
         for end in ends[ends >= self._least_size(which)]:

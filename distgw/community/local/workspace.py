@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distgw.community.local.affinity import Ties
+from distgw.community.local.affinity import Affinities
 from distgw.community.local.pagerank import Diffusion
 from distgw.community.local.sweep import Sweep
 from distgw.core.arrays import Array
 from distgw.core.heap import Heap
 
-WORKSPACE_BYTES_A_NODE = 104
+WORKSPACE_BYTES_PER_NODE = 104
 
 
 class Workspace(NamedTuple):
@@ -19,17 +19,17 @@ class Workspace(NamedTuple):
     heap: Heap
     sweep: Sweep
     diffusion: Diffusion
-    ties: Ties
+    ties: Affinities
     leader: Array
 
     @classmethod
     def empty(cls, strength: Array) -> "Workspace":
         heap, leader = Heap.empty(len(strength)), np.zeros(len(strength), np.uint32)
         sweep, diffusion = Sweep.empty(strength), Diffusion.empty(strength)
-        return cls(heap, sweep, diffusion, Ties.empty(strength), leader)
+        return cls(heap, sweep, diffusion, Affinities.empty(strength), leader)
 
 
-class Settings(NamedTuple):
+class Query(NamedTuple):
     teleport: float
     tolerance: float
     min_size: int

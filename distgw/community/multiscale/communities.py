@@ -87,9 +87,9 @@ def _prepare(
     if method == "auto":
         return scan_and_nest, {}, Footprint(shared, task, stored)
     if method == "spectral":
-        from distgw.community.multiscale.spectral_features import BYTES_A_NODE, spectral_levels
+        from distgw.community.multiscale.spectral_features import BYTES_PER_NODE, spectral_levels
 
-        features = BYTES_A_NODE * n_nodes
+        features = BYTES_PER_NODE * n_nodes
         return spectral_levels, {}, Footprint(shared, task + features, stored + features)
     from distgw.community.multiscale.mmf_features import Ensemble, factorized_levels
 

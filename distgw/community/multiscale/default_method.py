@@ -11,7 +11,7 @@ from distgw.community.multiscale.merging import reduced
 from distgw.community.multiscale.quality import Fit, adjusted_rand
 from distgw.community.multiscale.resolution_scan import (
     SWEEPS_TO_SETTLE,
-    Ladder,
+    ResolutionScan,
     best_level,
     best_of_equal_count,
 )
@@ -83,7 +83,7 @@ def _count_part(search: Search, scan: Facts) -> Part:
     return {"membership": membership, "rung": max(rung, 0), "level": level}
 
 
-def _settled(ladder: Ladder, start: Array, wanted: int, rung: int) -> Array:
+def _settled(ladder: ResolutionScan, start: Array, wanted: int, rung: int) -> Array:
     membership = reduced(ladder.network, start, wanted, 1 / ladder.total)
     penalty = min(
         Fit.of(ladder.network, membership).resolution / ladder.total, ladder.penalty(rung)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.community.multiscale.quality import Fit
-from distgw.community.multiscale.resolution_scan import Ladder
-from distgw.community.multiscale.result import LEAST_SHARE
+from distgw.community.multiscale.resolution_scan import ResolutionScan
+from distgw.community.multiscale.result import MIN_SHARE
 from distgw.core.arrays import Array, Ragged
 from distgw.core.errors import StoreError
 from distgw.core.random import generator
 from distgw.graph.graph import Graph
-from distgw.graph.quotient import Network, count, outward_links, singletons
+from distgw.graph.quotient import Quotient, count, outward_links, singletons
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts, Part, Store
 
@@ -24,12 +24,12 @@ class Search(NamedTuple):
     graph: Graph
     n_communities: int | None
     random_seed: int
-    guide: Callable[[Store, Graph], Network] | None = None
+    guide: Callable[[Store, Graph], Quotient] | None = None
     """Gives the edges other weights to search by. Levels are always scored on the graph's own."""
 
-    def ladder(self, purpose: str) -> Ladder:
+    def ladder(self, purpose: str) -> ResolutionScan:
         network = self.guide(self.store, self.graph) if self.guide else network_of(self.graph)
-        return Ladder(network, generator(self.random_seed, "communities", purpose))
+        return ResolutionScan(network, generator(self.random_seed, "communities", purpose))
 
     def fit(self, membership: Array) -> Fit:
         return Fit.of(network_of(self.graph), membership)
@@ -49,8 +49,8 @@ class Draft(NamedTuple):
     """Higher for finer levels, in the method's own unit."""
 
 
-def network_of(graph: Graph) -> Network:
-    return Network(graph.csr, graph.strength)
+def network_of(graph: Graph) -> Quotient:
+    return Quotient(graph.csr, graph.strength)
 
 
 def read_membership(store: Store, graph: Graph, place: tuple[str, int, str]) -> Array:
@@ -102,7 +102,7 @@ def _outside_ties(graph: Graph, membership: Array) -> dict[str, Array]:
     links = outward_links(graph.csr, singletons(graph.n_nodes), membership)
     nodes = Ragged(links.offsets, links.neighbors).owners()
     shares = links.weights / graph.strength[nodes]
-    kept = shares >= LEAST_SHARE
+    kept = shares >= MIN_SHARE
     return {
         "nodes": nodes[kept].astype(np.int32),
         "others": links.neighbors[kept],

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distgw.community.multiscale.merging import SHARE_A_ROUND, joined
+from distgw.community.multiscale.merging import SHARE_PER_ROUND, joined
 from distgw.core.arrays import Array, Integer, frozen
 from distgw.core.compiled import helper, kernel
 from distgw.core.union_find import root_of
 from distgw.graph.csr import CSR, arcs_of, neighbor
-from distgw.graph.quotient import Network, count, owner_of, singletons
+from distgw.graph.quotient import Quotient, count, owner_of, singletons
 
 
 class Dendrogram(NamedTuple):
@@ -36,14 +36,14 @@ class Dendrogram(NamedTuple):
 
 def average_linkage(graph: CSR, features: Array) -> Dendrogram:
     n_nodes = len(features)
-    network, sums = Network(graph, frozen(np.ones(n_nodes))), unit_rows(features)
+    network, sums = Quotient(graph, frozen(np.ones(n_nodes))), unit_rows(features)
     member, formed_at = np.arange(n_nodes), np.zeros(n_nodes)
     merges, heights = [np.empty((0, 2), np.int64)], [np.empty(0)]
     while len(network.links.neighbors):
         partner, distance = _nearest(network, sums)
         order = np.argsort(distance, kind="stable")[: np.isfinite(distance).sum()]
         ends = np.column_stack([order, partner[order]])
-        groups, rows = joined(len(sums), ends, math.ceil(SHARE_A_ROUND * len(order)))
+        groups, rows = joined(len(sums), ends, math.ceil(SHARE_PER_ROUND * len(order)))
         ends = ends[rows]
         # A merge may open an edge to a nearer cluster, but cannot lie below its own parts.
         height = np.maximum(distance[ends[:, 0]], formed_at[ends].max(axis=1))
@@ -83,7 +83,7 @@ def _product(features: Array, one: Integer, other: Integer) -> np.float32:
 
 
 @kernel
-def _nearest(network: Network, sums: Array) -> tuple[Array, Array]:
+def _nearest(network: Quotient, sums: Array) -> tuple[Array, Array]:
     graph, sizes = network
     partner, distance = np.zeros(len(sums), np.int32), np.full(len(sums), np.inf)
     for node in range(len(sums)):

@@ -11,22 +11,22 @@ from distgw.core.compiled import helper, kernel
 from distgw.core.random import below, bits
 from distgw.graph.csr import arcs_of, neighbor
 from distgw.graph.quotient import (
-    Network,
+    Quotient,
     count,
     renumbered,
     singletons,
     tally_arcs,
 )
 
-MOST_RUNS = 4096
+MAX_RUNS = 4096
 """Nodes are visited in shuffled runs of consecutive ones, so that arcs are read in long streams."""
 
-LEAST_GAIN = 1e-9
+MIN_GAIN = 1e-9
 """A move must gain this share of the node's volume, so that rounding cannot make it go round."""
 
 
 def moved(
-    network: Network,
+    network: Quotient,
     start: Array,
     penalty: float,
     random: np.random.Generator,
@@ -42,7 +42,7 @@ def moved(
 
 
 def merged(
-    network: Network, membership: Array, penalty: float, random: np.random.Generator, n_sweeps: int
+    network: Quotient, membership: Array, penalty: float, random: np.random.Generator, n_sweeps: int
 ) -> Array:
     """The partition after communities have joined, and then groups of them, while that gains."""
     groups, merges = membership, singletons(count(membership))
@@ -55,14 +55,14 @@ def merged(
 
 
 def coarsened(
-    network: Network, membership: Array, penalty: float, random: np.random.Generator, n_sweeps: int
+    network: Quotient, membership: Array, penalty: float, random: np.random.Generator, n_sweeps: int
 ) -> Array:
     """Communities merge, and then nodes move between them."""
     joined = merged(network, membership, penalty, random, n_sweeps)
     return moved(network, joined, penalty, random, n_sweeps)
 
 
-def louvain(network: Network, penalty: float, random: np.random.Generator, n_sweeps: int) -> Array:
+def louvain(network: Quotient, penalty: float, random: np.random.Generator, n_sweeps: int) -> Array:
     """A partition that is built up from single nodes."""
     groups = moved(network, singletons(len(network.volume)), penalty, random, n_sweeps)
     return coarsened(network, groups, penalty, random, n_sweeps)
@@ -70,7 +70,7 @@ def louvain(network: Network, penalty: float, random: np.random.Generator, n_swe
 
 @kernel
 def _move(
-    network: Network,
+    network: Quotient,
     membership: Array,
     volume: Array,
     sizes: Array,
@@ -83,7 +83,7 @@ def _move(
     graph, n_nodes = network.links, len(membership)
     tally, met = np.zeros(len(volume)), np.empty(len(volume) + 1, np.int32)
     unsettled = np.ones(n_nodes, np.bool_)
-    run = n_nodes // MOST_RUNS + 1
+    run = n_nodes // MAX_RUNS + 1
     firsts = _shuffled_multiples(run, n_nodes, key)
     for _ in range(n_sweeps):
         n_moves = 0
@@ -113,7 +113,7 @@ def _best_community(
 ) -> Integer:
     """Where a node of volume `own` gains most. Clears the tally."""
     best, most = np.uint32(home), tally[home] - penalty * own * (volume[home] - own)
-    most += LEAST_GAIN * own
+    most += MIN_GAIN * own
     for slot in range(n_met):
         community = np.uint32(met[slot])
         gain = tally[community] - penalty * own * volume[community]

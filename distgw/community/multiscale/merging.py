@@ -8,13 +8,13 @@ from distgw.core.arrays import Array
 from distgw.core.compiled import kernel
 from distgw.core.union_find import root_of
 from distgw.graph.csr import arcs_of, neighbor, weight
-from distgw.graph.quotient import Network, renumbered, singletons
+from distgw.graph.quotient import Quotient, renumbered, singletons
 
-SHARE_A_ROUND = 0.2
+SHARE_PER_ROUND = 0.2
 """Of the surplus communities. A constant share keeps the work near-linear, even on a star."""
 
 
-def reduced(network: Network, membership: Array, n_communities: int, penalty: float) -> Array:
+def reduced(network: Quotient, membership: Array, n_communities: int, penalty: float) -> Array:
     """Merge the communities whose merging loses least modularity, until `n_communities` remain."""
     network = network.contracted(membership)
     merges = singletons(len(network.volume))
@@ -22,7 +22,7 @@ def reduced(network: Network, membership: Array, n_communities: int, penalty: fl
         partner, gain = _best_partners(network, penalty, np.argsort(network.volume, kind="stable"))
         order = np.argsort(-gain, kind="stable")
         ends = np.column_stack([order, partner[order]])
-        groups, _ = joined(len(order), ends, math.ceil(SHARE_A_ROUND * surplus))
+        groups, _ = joined(len(order), ends, math.ceil(SHARE_PER_ROUND * surplus))
         network, merges = network.contracted(groups), groups[merges]
     return merges[membership]
 
@@ -48,7 +48,7 @@ def joined(n_nodes: int, ends: Array, most: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _best_partners(network: Network, penalty: float, by_volume: Array) -> tuple[Array, Array]:
+def _best_partners(network: Quotient, penalty: float, by_volume: Array) -> tuple[Array, Array]:
     """A node without neighbours goes with the next smaller node, or the second smallest."""
     graph, volume = network
     partner, gain = np.empty(len(volume), np.int32), np.empty(len(volume))

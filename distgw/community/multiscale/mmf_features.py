@@ -19,21 +19,21 @@ from distgw.core.errors import StoreError
 from distgw.core.random import generator, stream
 from distgw.factorization.factors import Transform, stored_factors
 from distgw.factorization.matrix import laplacian_of
-from distgw.factorization.mmf import DROPS, MOST_ROTATED
+from distgw.factorization.mmf import DROPS, MAX_ROTATED
 from distgw.factorization.single_task import factorize
 from distgw.factorization.stage import Settings, entry_budget
 from distgw.graph.csr import strengths
 from distgw.graph.graph import Graph
-from distgw.graph.quotient import Network
+from distgw.graph.quotient import Quotient
 from distgw.graph.traversal import components
-from distgw.linalg.chebyshev import LANES, expansion, filtered
+from distgw.linalg.chebyshev import SIGNALS_PER_PASS, expansion, filtered
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts, Part, Store
 from distgw.wavelets.spectral.bank import filter_bytes, operator_of
 
 N_LINKAGE_SCALES = 6
 SMOOTHING_STEPS = 10
-LEAST_WEIGHT = 0.2
+MIN_WEIGHT = 0.2
 """What is left of an edge between unrelated nodes, so that components stay whole."""
 
 
@@ -47,7 +47,7 @@ class Ensemble(NamedTuple):
     def checked(self) -> "Ensemble":
         return Ensemble(
             checks.whole("n_reps", self.n_reps),
-            checks.whole("k", self.k, 2, MOST_ROTATED),
+            checks.whole("k", self.k, 2, MAX_ROTATED),
             checks.number("f_drop", self.f_drop, 0, 1),
             checks.choice("t_drop", self.t_drop, DROPS),
             checks.choice("clustering", self.clustering, ["louvain", "linkage"]),
@@ -59,12 +59,14 @@ class Ensemble(NamedTuple):
 
     def task_bytes(self, graph: Graph) -> int:
         n_entries = 2 * graph.n_edges if self.k == 2 else entry_budget(2 * graph.n_edges)
-        rotations, features = 16 * (self.k + 2) ** 2, 12 * LANES * self.n_reps
+        rotations, features = 16 * (self.k + 2) ** 2, 12 * SIGNALS_PER_PASS * self.n_reps
         per_node = 600 + rotations + features
         return 48 * n_entries + per_node * graph.n_nodes + filter_bytes(graph, 3)
 
     def stored_bytes(self, graph: Graph) -> int:
-        return 4 * LANES * self.n_reps * self.n_scales * graph.n_nodes + 16 * graph.n_edges
+        return (
+            4 * SIGNALS_PER_PASS * self.n_reps * self.n_scales * graph.n_nodes + 16 * graph.n_edges
+        )
 
     def settings(self, random_seed: int, rep: int) -> Settings:
         return Settings(
@@ -101,7 +103,9 @@ def _feature_part(search: Search, ensemble: Ensemble, rep: int) -> Iterator[tupl
     n_components = len(components(graph.csr).starts) - 1
     # Each component has a constant among the lowest, which says nothing of what is inside it.
     rank = np.argsort(np.argsort(factors["frequencies"], kind="stable")) - n_components
-    noise = generator(search.random_seed, "features", rep).normal(size=(graph.n_nodes, LANES))
+    noise = generator(search.random_seed, "features", rep).normal(
+        size=(graph.n_nodes, SIGNALS_PER_PASS)
+    )
     walk = expansion(
         lambda eigenvalue: (1 - 0.75 * eigenvalue) ** SMOOTHING_STEPS, SMOOTHING_STEPS, 2
     )
@@ -115,12 +119,12 @@ def _weight_part(search: Search, n_reps: int) -> Part:
     """Each arc's weight, scaled by the correlation between its ends."""
     links = search.graph.csr
     correlations = arc_products(links, unit_rows(read_features(search, n_reps, 0)))
-    factors = np.maximum(correlations, 0) + LEAST_WEIGHT
+    factors = np.maximum(correlations, 0) + MIN_WEIGHT
     return {"weights": factors * links.weights if search.graph.weighted else factors}
 
 
-def _reweighted(store: Store, graph: Graph) -> Network:
+def _reweighted(store: Store, graph: Graph) -> Quotient:
     links = graph.csr._replace(weights=store.read("weights", 0, "weights"))
     if links.weights.shape != links.neighbors.shape or not (links.weights > 0).all():
         raise StoreError(f"The weights in {store.url} are not those of the graph's edges.")
-    return Network(links, frozen(strengths(links)))
+    return Quotient(links, frozen(strengths(links)))

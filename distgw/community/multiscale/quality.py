@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array, frozen
-from distgw.graph.quotient import Network, count, cut_weights
+from distgw.graph.quotient import Quotient, count, cut_weights
 
 LABEL_COST = 1.2
 """Labels are charged above their entropy. Where nodes have few edges, a label costs almost all
@@ -24,7 +24,7 @@ class Fit(NamedTuple):
     sizes: Array
 
     @classmethod
-    def of(cls, network: Network, membership: Array) -> "Fit":
+    def of(cls, network: Quotient, membership: Array) -> "Fit":
         """Communities without edges are left out: they say nothing, and cost nothing."""
         volume = np.bincount(membership, network.volume)
         cut = cut_weights(network.links, frozen(membership), len(volume))

@@ -7,24 +7,24 @@ import numpy as np
 
 from distgw.community.multiscale.louvain import coarsened, louvain, merged, moved
 from distgw.core.arrays import Array
-from distgw.graph.quotient import Network, common_parts, owner_of
+from distgw.graph.quotient import Quotient, common_parts, owner_of
 from distgw.graph.traversal import components
 
-LARGE, ARCS_A_NODE = 1 << 21, 4
+LARGE, ARCS_PER_NODE = 1 << 21, 4
 """With more arcs than this, the rungs are twice as far apart and get fewer sweeps. A node costs a
 sweep as much as a few arcs do."""
 
 SWEEPS_TO_SETTLE = 24
 MODULARITY_TO_SPARE = 0.15
-LEAST_EVENNESS = 0.8
+MIN_EVENNESS = 0.8
 
 
-class Ladder:
+class ResolutionScan:
     """Rung 0 is the finest resolution, and each next one is a constant factor lower."""
 
-    def __init__(self, network: Network, random: np.random.Generator) -> None:
+    def __init__(self, network: Quotient, random: np.random.Generator) -> None:
         self.network, self.random = network, random
-        large = len(network.links.neighbors) + ARCS_A_NODE * len(network.volume) > LARGE
+        large = len(network.links.neighbors) + ARCS_PER_NODE * len(network.volume) > LARGE
         self.rungs_an_octave, self.n_sweeps, self.n_rivals = (1, 2, 1) if large else (2, 6, 3)
         self.top_octave = _top_octave(network)
         self.total = float(network.volume.sum()) or 1.0
@@ -98,11 +98,11 @@ def best_of_equal_count(savings: Sequence[float], effective_counts: Sequence[flo
 
     Otherwise a coarser level would win, with a few stray nodes to make up the count.
     """
-    even = np.array(effective_counts) >= LEAST_EVENNESS * max(effective_counts)
+    even = np.array(effective_counts) >= MIN_EVENNESS * max(effective_counts)
     return int(np.where(even, savings, -np.inf).argmax())
 
 
-def _top_octave(network: Network) -> int:
+def _top_octave(network: Quotient) -> int:
     """A quarter of nodes / mean degree, the resolution at which even cliques fall apart."""
     weights, n_arcs = network.links.weights, max(len(network.links.neighbors), 1)
     if len(weights):  # Unequal weights act as fewer edges.

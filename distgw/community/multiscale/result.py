@@ -10,7 +10,7 @@ from distgw.core import checks
 from distgw.core.arrays import Array, Ragged
 from distgw.graph.labels import NodeResult, NodeSets
 
-LEAST_SHARE = 0.1
+MIN_SHARE = 0.1
 """A node's ties to other communities are kept down to this share of its edge weight."""
 
 
@@ -95,7 +95,7 @@ class Communities(NodeResult):
 
     def overlapping(self, share: float = 0.25) -> NodeSets:
         """Each community, with the outsiders that have this share of their edge weight in it."""
-        share = checks.number("share", share, LEAST_SHARE, 1, closed=True)
+        share = checks.number("share", share, MIN_SHARE, 1, closed=True)
         nodes, others, shares = (
             self.store.read("levels", self.level, name) for name in ("nodes", "others", "shares")
         )

@@ -13,13 +13,13 @@ from distgw.community.multiscale.features import link_and_nest, without_null_spa
 from distgw.community.multiscale.levels import Search
 from distgw.core.arrays import Array
 from distgw.core.random import generator
-from distgw.linalg.chebyshev import LANES, damped, expansion, filtered
+from distgw.linalg.chebyshev import SIGNALS_PER_PASS, damped, expansion, filtered
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts, Part
 from distgw.wavelets.spectral.bank import operator_of
 
 N_SCALES, N_BLOCKS, ORDER = 12, 4, 100
-BYTES_A_NODE = 4 * LANES * N_BLOCKS * N_SCALES
+BYTES_PER_NODE = 4 * SIGNALS_PER_PASS * N_BLOCKS * N_SCALES
 """Of the stored features. A task that makes them needs about as much."""
 
 LOWEST_FREQUENCY = 0.01
@@ -50,7 +50,7 @@ def _band_pass(scaled: Array, spectrum: Facts) -> Array:
 def _spectrum_part(search: Search) -> Part:
     """The two lowest eigenvalues above zero, by subspace iteration, within the method's range."""
     graph, operator = search.graph, operator_of(search.graph, "normalized")
-    basis = generator(search.random_seed, "spectrum").normal(size=(graph.n_nodes, LANES))
+    basis = generator(search.random_seed, "spectrum").normal(size=(graph.n_nodes, SIGNALS_PER_PASS))
     lazy_walk = expansion(lambda eigenvalue: (1 - eigenvalue / 2) ** 30, 30, 2)
     for _ in range(5):
         basis = np.linalg.qr(without_null_space(graph, filtered(operator, lazy_walk, basis)[0])).Q
@@ -62,7 +62,9 @@ def _spectrum_part(search: Search) -> Part:
 
 def _feature_part(search: Search, spectrum: Facts, block: int) -> Iterator[tuple[str, Any]]:
     graph = search.graph
-    noise = generator(search.random_seed, "features", block).normal(size=(graph.n_nodes, LANES))
+    noise = generator(search.random_seed, "features", block).normal(
+        size=(graph.n_nodes, SIGNALS_PER_PASS)
+    )
     filters = expansion(lambda at: _band_pass(np.outer(_scales(spectrum), at), spectrum), 4096, 2)
     polynomials, signals = damped(filters[:, : ORDER + 1]), without_null_space(graph, noise)
     for scale, band in enumerate(filtered(operator_of(graph, "normalized"), polynomials, signals)):

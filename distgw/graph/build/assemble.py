@@ -22,11 +22,11 @@ from distgw.runtime.job import Job, held
 from distgw.runtime.memory import Footprint
 from distgw.storage.store import Facts, Part, Store
 
-MOST_NODES = 500_000_000
-LEAST_ARCS_A_TASK, MOST_ARCS_A_TASK = 1 << 18, 1 << 23
+MAX_NODES = 500_000_000
+MIN_ARCS_PER_TASK, MAX_ARCS_PER_TASK = 1 << 18, 1 << 23
 
 
-class Block(NamedTuple):
+class StoredBlock(NamedTuple):
     """Where an edge block is stored."""
 
     round_name: str
@@ -41,10 +41,10 @@ class Block(NamedTuple):
 
 def footprint(n_edges: float, weighted: bool = False) -> Footprint:
     """The memory of an import of about this many edges."""
-    arcs_a_task = _arcs_a_task(int(n_edges))
+    arcs_per_task = _arcs_per_task(int(n_edges))
     return Footprint(
         shared=min(2 * n_edges, 16 * n_edges**0.85),
-        task=(80 if weighted else 32) * arcs_a_task,
+        task=(80 if weighted else 32) * arcs_per_task,
         stored=n_edges * (72 if weighted else 36),
     )
 
@@ -68,7 +68,7 @@ def assemble(
     a source that declares them, and whose edges are known to keep to them.
     """
     blocks = [
-        Block(source, index, number, size, weighted)
+        StoredBlock(source, index, number, size, weighted)
         for index, facts in enumerate(parts)
         for number, (size, weighted) in enumerate(
             zip(facts["sizes"], facts["weighted"], strict=True)
@@ -77,7 +77,7 @@ def assemble(
     weighted = merge == "sum" or any(block.weighted for block in blocks)
     n_records = sum(block.size for block in blocks)
     nodes = job.once("nodes", _number_nodes, job.store, blocks, numbered, untyped)
-    groups = _grouped(blocks, _arcs_a_task(n_records))
+    groups = _grouped(blocks, _arcs_per_task(n_records))
     dealt = job.run("arcs", _deal, groups, job.store, weighted)
     job.release(source)
     shares = [
@@ -101,19 +101,19 @@ def assemble(
     }
 
 
-def _arcs_a_task(n_edges: int) -> int:
-    return min(max(n_edges // 4, LEAST_ARCS_A_TASK), MOST_ARCS_A_TASK)
+def _arcs_per_task(n_edges: int) -> int:
+    return min(max(n_edges // 4, MIN_ARCS_PER_TASK), MAX_ARCS_PER_TASK)
 
 
-def _grouped(blocks: Sequence[Block], edges_a_group: int) -> list[list[Block]]:
-    groups: dict[int, list[Block]] = {}
+def _grouped(blocks: Sequence[StoredBlock], edges_per_group: int) -> list[list[StoredBlock]]:
+    groups: dict[int, list[StoredBlock]] = {}
     for block, start in zip(blocks, offsets_of([block.size for block in blocks]), strict=False):
-        groups.setdefault(start // edges_a_group, []).append(block)
+        groups.setdefault(start // edges_per_group, []).append(block)
     return list(groups.values())
 
 
 def _number_nodes(
-    store: Store, blocks: Sequence[Block], numbered: range | None, untyped: bool
+    store: Store, blocks: Sequence[StoredBlock], numbered: range | None, untyped: bool
 ) -> Part:
     if numbered is None:
         labels = all_labels((block.read(store, "labels") for block in blocks), untyped)
@@ -121,10 +121,10 @@ def _number_nodes(
         labels = np.arange(numbered.start, numbered.stop)
     if len(labels) == 0:
         raise InputError("The graph has no nodes.")
-    if len(labels) > MOST_NODES:
-        raise LimitError(f"The graph has {len(labels):,} nodes, and the limit is {MOST_NODES:,}.")
+    if len(labels) > MAX_NODES:
+        raise LimitError(f"The graph has {len(labels):,} nodes, and the limit is {MAX_NODES:,}.")
     n_edges = sum(block.size for block in blocks)
-    n_partitions = 2 * n_edges // _arcs_a_task(n_edges)
+    n_partitions = 2 * n_edges // _arcs_per_task(n_edges)
     bounds = [0, len(labels)]
     if n_partitions > 1:
         nodes = index_of(labels)
@@ -139,11 +139,11 @@ def _number_nodes(
     }
 
 
-def _positions(store: Store, nodes: pd.Index, block: Block, name: str) -> Array:
+def _positions(store: Store, nodes: pd.Index, block: StoredBlock, name: str) -> Array:
     return positions_of(nodes, block.read(store, "labels"), block.read(store, name))
 
 
-def _deal(store: Store, weighted: bool, blocks: Sequence[Block]) -> Iterator[tuple[str, Any]]:
+def _deal(store: Store, weighted: bool, blocks: Sequence[StoredBlock]) -> Iterator[tuple[str, Any]]:
     nodes = held(store, "nodes", "index", lambda: index_of(store.read("nodes", 0, "labels")))
     sizes = np.diff(store.read("nodes", 0, "bounds"))
     partition_of = np.repeat(np.arange(len(sizes), dtype=np.uint16), sizes)

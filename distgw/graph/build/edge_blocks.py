@@ -10,7 +10,7 @@ import pyarrow as pa
 from distgw.core.arrays import Array, batches, distinct
 from distgw.core.labels import as_labels
 
-EDGES_A_BLOCK = 1 << 21
+EDGES_PER_BLOCK = 1 << 21
 SAMPLE_STRIDE = 61
 """Partitions are planned from one edge end in this many. Odd, so as to see both columns."""
 
@@ -62,7 +62,7 @@ def labelled_block(ends: Array, weights: Array | None = None) -> EdgeBlock:
 
 def slices(block: EdgeBlock) -> Iterator[EdgeBlock]:
     """A block in pieces that suit a task. Only the first names the nodes that have no edge."""
-    for edges in batches(max(len(block.ends) // 2, 1), EDGES_A_BLOCK):
+    for edges in batches(max(len(block.ends) // 2, 1), EDGES_PER_BLOCK):
         ends = block.ends[2 * edges.start : 2 * edges.stop]
         weights = None if block.weights is None else block.weights[edges.start : edges.stop]
         if edges.start == 0:

@@ -16,7 +16,7 @@ from distgw.io.formats.gml import read_gml, read_pajek
 from distgw.io.formats.graphml import read_graphml
 from distgw.io.formats.matrices import read_adjacency, read_mat, read_numpy
 from distgw.io.formats.metis import read_metis
-from distgw.io.text.dialects import Options
+from distgw.io.text.dialects import ReadOptions
 from distgw.io.text.edgelist import import_edge_lists
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts
@@ -27,7 +27,7 @@ NETWORK_READERS: dict[str, Callable[[File, str | None], Network]] = {
     "pajek": read_pajek,
     "gt": gt.read_gt,
 }
-BLOCK_READERS: dict[str, Callable[[File, Options], Iterator[EdgeBlock]]] = {
+BLOCK_READERS: dict[str, Callable[[File, ReadOptions], Iterator[EdgeBlock]]] = {
     "metis": read_metis,
     "npz": partial(read_adjacency, read_numpy),
     "mat": partial(read_adjacency, read_mat),
@@ -62,7 +62,7 @@ def shared_format(files: Sequence[File]) -> str:
 
 
 def build_graph(
-    job: Job, files: Sequence[File], kind: str, options: Options, merge: str | None
+    job: Job, files: Sequence[File], kind: str, options: ReadOptions, merge: str | None
 ) -> Facts:
     """Run the rounds that make a graph of files in one format, and return its summary."""
     _check_options(files, kind, options)
@@ -78,7 +78,7 @@ def build_graph(
     return summary | {"format": kind}
 
 
-def _check_options(files: Sequence[File], kind: str, options: Options) -> None:
+def _check_options(files: Sequence[File], kind: str, options: ReadOptions) -> None:
     if len(files) > 1 and kind not in ("edges", "parquet"):
         raise InputError(f"Each {kind} file is a whole graph, and {len(files)} match. Name one.")
     applies = {"header": ["edges"], "decimal": ["edges"], "columns": ["edges", "parquet"]}
@@ -87,7 +87,7 @@ def _check_options(files: Sequence[File], kind: str, options: Options) -> None:
             raise InputError(f"{name}= does not apply to {files[0].name}, a {kind} file.")
 
 
-def _parse_whole(kind: str, options: Options, file: File) -> Iterator[tuple[str, Any]]:
+def _parse_whole(kind: str, options: ReadOptions, file: File) -> Iterator[tuple[str, Any]]:
     notes = {}
     if kind in BLOCK_READERS:
         blocks = BLOCK_READERS[kind](file, options)

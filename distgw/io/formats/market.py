@@ -12,7 +12,7 @@ from distgw.io.files import File
 from distgw.io.limits import check_declared_nodes
 from distgw.io.text.layout import first_rows, opening
 from distgw.io.text.numerals import as_numbers
-from distgw.io.text.rows import LineError, Rows, Syntax, rows_of
+from distgw.io.text.rows import LineError, Syntax, TextRows, rows_of
 
 BANNER = re.compile(rb"\s*%+ ?MatrixMarket([^\r\n]*)", re.IGNORECASE)
 
@@ -94,7 +94,7 @@ def read_market(file: File) -> Any:
     return listed + market.mirror * (listed.T - listed.T.multiply(listed != 0))
 
 
-def _entries(rows: Rows, market: Market) -> tuple[Array, Array]:
+def _entries(rows: TextRows, market: Market) -> tuple[Array, Array]:
     """Row, column, row, column..., of which a dense file has none, and the values."""
     rows.keep(rows.lines >= market.first_line)
     places = np.empty(0, np.int64)

@@ -13,13 +13,13 @@ from distgw.io.content import check_fits, whole
 from distgw.io.edges import matrix_block
 from distgw.io.files import File, explained
 from distgw.io.limits import check_declared_nodes
-from distgw.io.text.dialects import Options
+from distgw.io.text.dialects import ReadOptions
 
 USUAL_NAMES = ("A", "W", "network", "adjacency", "adj")
 
 
 def read_adjacency(
-    read: Callable[[File], Any], file: File, options: Options
+    read: Callable[[File], Any], file: File, options: ReadOptions
 ) -> Iterator[EdgeBlock]:
     yield matrix_block(read(file), options.weight, file.name)
 

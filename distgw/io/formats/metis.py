@@ -13,9 +13,9 @@ from distgw.io.content import encoding_of, text_blocks
 from distgw.io.edges import BAD_WEIGHT, bad_weights
 from distgw.io.files import File
 from distgw.io.limits import check_declared_nodes
-from distgw.io.text.dialects import Options
+from distgw.io.text.dialects import ReadOptions
 from distgw.io.text.numerals import as_numbers
-from distgw.io.text.rows import LineError, Rows, Syntax
+from distgw.io.text.rows import LineError, Syntax, TextRows
 
 _SIZES = re.compile(r"(\d{1,18}) (\d{1,18})(?: 0*([01]{1,3})(?: (\d{1,9}))?)?", re.ASCII)
 _HINT = "If this is not a METIS file, pass format='edges'."
@@ -29,7 +29,7 @@ class Sizes(NamedTuple):
     has_weights: bool
 
 
-def read_metis(file: File, options: Options) -> Iterator[EdgeBlock]:
+def read_metis(file: File, options: ReadOptions) -> Iterator[EdgeBlock]:
     sizes, n_arcs, n_loops = None, 0, 0
     try:
         for rows, nodes in _numbered_rows(file, options.encoding):
@@ -56,11 +56,11 @@ def read_metis(file: File, options: Options) -> Iterator[EdgeBlock]:
     yield integer_block(np.empty(0, np.int32), lone=np.arange(1, sizes.n_nodes + 1))
 
 
-def _numbered_rows(file: File, encoding: str | None) -> Iterator[tuple[Rows, Array]]:
+def _numbered_rows(file: File, encoding: str | None) -> Iterator[tuple[TextRows, Array]]:
     """Blocks of rows, with each row's place among the lines that are not comments."""
     n_lines = n_comments = 0
     for block in text_blocks(file, encoding_of(file, encoding)):
-        rows = Rows(block, Syntax(" "), n_lines)
+        rows = TextRows(block, Syntax(" "), n_lines)
         comments = n_lines + _comment_lines(block)
         if len(rows):
             yield rows, rows.lines - n_comments - np.searchsorted(comments, rows.lines)
@@ -75,7 +75,7 @@ def _comment_lines(block: bytes) -> Array:
     return np.searchsorted(breaks, [found.start() for found in re.finditer(rb"\n[ \t]*[%#]", text)])
 
 
-def _sizes(rows: Rows) -> Sizes:
+def _sizes(rows: TextRows) -> Sizes:
     found = _SIZES.fullmatch(" ".join(rows.cells(0, most=5)))
     if not found:
         raise LineError(rows.lines[0], f"the counts of nodes and edges belong here. {_HINT}")
@@ -84,7 +84,7 @@ def _sizes(rows: Rows) -> Sizes:
     return Sizes(int(found[1]), int(found[2]), n_leading, bool(has_weights))
 
 
-def _block(rows: Rows, nodes: Array, sizes: Sizes, weighted: bool) -> EdgeBlock:
+def _block(rows: TextRows, nodes: Array, sizes: Sizes, weighted: bool) -> EdgeBlock:
     rows.refuse(nodes > sizes.n_nodes, f"only {sizes.n_nodes:,} nodes are declared. {_HINT}")
     step = 1 + sizes.has_weights
     degrees, odd = np.divmod(rows.widths.astype(np.int64) - sizes.n_leading, step)

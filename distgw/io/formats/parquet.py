@@ -16,12 +16,12 @@ from distgw.io.columns import choose_columns
 from distgw.io.content import seekable
 from distgw.io.edges import table_block
 from distgw.io.files import File, explained
-from distgw.io.text.dialects import Options
+from distgw.io.text.dialects import ReadOptions
 from distgw.io.text.spelling import ISOLATED
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts, Part
 
-ROWS_A_TASK = 1 << 20
+ROWS_PER_TASK = 1 << 20
 
 
 class Share(NamedTuple):
@@ -31,7 +31,7 @@ class Share(NamedTuple):
     first_row: int
 
 
-def parse_parquet(job: Job, files: Sequence[File], options: Options) -> list[Facts]:
+def parse_parquet(job: Job, files: Sequence[File], options: ReadOptions) -> list[Facts]:
     """Parse the files into the round "edges"."""
     return job.run("edges", _parse, job.runner.call(_share_out, files, options))
 
@@ -42,7 +42,7 @@ def _table(file: File) -> Iterator[Any]:
         yield pq.ParquetFile(stream)
 
 
-def _share_out(files: Sequence[File], options: Options) -> list[Share]:
+def _share_out(files: Sequence[File], options: ReadOptions) -> list[Share]:
     shares = []
     for file in files:
         with _table(file) as table:
@@ -53,7 +53,7 @@ def _share_out(files: Sequence[File], options: Options) -> list[Share]:
         shares.append(Share(file, columns, [], 0))
         n_rows = 0
         for group, size in enumerate(sizes):
-            if n_rows - shares[-1].first_row >= ROWS_A_TASK:
+            if n_rows - shares[-1].first_row >= ROWS_PER_TASK:
                 shares.append(Share(file, columns, [], n_rows))
             shares[-1].row_groups.append(group)
             n_rows += size
@@ -73,6 +73,6 @@ def _blocks(share: Share) -> Iterator[EdgeBlock]:
         if isolated and first_row == 0:
             labels = as_labels(np.fromiter(json.loads(isolated), object))
             yield EdgeBlock(labels, np.empty(0, np.int32))
-        for batch in table.iter_batches(ROWS_A_TASK, row_groups, columns, use_threads=False):
+        for batch in table.iter_batches(ROWS_PER_TASK, row_groups, columns, use_threads=False):
             yield table_block([batch.column(name) for name in columns], file.name, first_row)
             first_row += len(batch)

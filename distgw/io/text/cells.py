@@ -15,7 +15,7 @@ from distgw.io.content import encoding_of
 from distgw.io.files import File, find_files
 from distgw.io.text import layout
 from distgw.io.text.headers import (
-    MOST_TITLE_ROWS,
+    MAX_TITLE_ROWS,
     Row,
     heads_numbers,
     recurs,
@@ -86,7 +86,7 @@ def _read_top(graph: NodeResult, rows: list[Row], only_labels: bool) -> tuple[in
     for index, row in enumerate(top):
         if _is_header(row):
             return index, True
-    if top == rows[:MOST_TITLE_ROWS]:
+    if top == rows[:MAX_TITLE_ROWS]:
         return 0, heads_numbers(rows[0], rows[1:])
     # What is left may be data with a slip in its label, which must be told and not passed over.
     words = list(takewhile(lambda row: _is_words(graph, row, rows[len(top) :], only_labels), top))
@@ -98,7 +98,7 @@ def _read_top(graph: NodeResult, rows: list[Row], only_labels: bool) -> tuple[in
 
 def _rows_above_labels(graph: NodeResult, rows: list[Row]) -> list[Row]:
     """The first rows, as far as they start with neither a label nor a number."""
-    top = rows[:MOST_TITLE_ROWS]
+    top = rows[:MAX_TITLE_ROWS]
     known = are_labels(graph, [row[0] for row in top])
     return top[: next((i for i, row in enumerate(top) if known[i] or is_number(row[0])), None)]
 
@@ -107,7 +107,7 @@ def _are_named(graph: NodeResult, rows: list[Row]) -> bool:
     """Whether sets of integer labels each start with a name."""
     return (
         graph.nodes.dtype != object
-        and _rows_above_labels(graph, rows) == rows[:MOST_TITLE_ROWS]
+        and _rows_above_labels(graph, rows) == rows[:MAX_TITLE_ROWS]
         and any(map(is_number, rows[0] + rows[-1]))
     )
 

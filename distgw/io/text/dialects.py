@@ -21,7 +21,7 @@ _KONECT = re.compile(rb"\s*% *(sym|asym|bip)[ \t]+(\w*(?:weighted|signed|positiv
 _ATTRIBUTES = re.compile(rb"[ \t,;]\{(?:\}|'[^\r\n]*)")
 
 
-class Options(NamedTuple):
+class ReadOptions(NamedTuple):
     weight: WeightOption = None
     header: bool | None = None
     columns: Sequence[Column] | None = None
@@ -45,7 +45,7 @@ class EdgeList(NamedTuple):
     """The ends of the first edge, if they may yet prove to be a header."""
 
 
-def inspect_edge_list(file: File, options: Options) -> EdgeList | None:
+def inspect_edge_list(file: File, options: ReadOptions) -> EdgeList | None:
     """How to read a file, or None if it has no rows."""
     encoding = encoding_of(file, options.encoding)
     text, weight, attribute = opening(file, encoding), options.weight, None
@@ -76,7 +76,7 @@ def inspect_edge_list(file: File, options: Options) -> EdgeList | None:
     )
 
 
-def inspect_matrix(file: File, options: Options) -> EdgeList:
+def inspect_matrix(file: File, options: ReadOptions) -> EdgeList:
     """A Matrix Market file is an edge list below a line of sizes."""
     market = inspect_market(file, options.encoding)
     if market.is_dense or (market.is_complex and options.weight is not False):

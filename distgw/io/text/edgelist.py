@@ -18,7 +18,7 @@ from distgw.io.edges import BAD_WEIGHT, bad_weights
 from distgw.io.files import File
 from distgw.io.text.dialects import (
     EdgeList,
-    Options,
+    ReadOptions,
     inspect_edge_list,
     inspect_matrix,
     with_weight_column,
@@ -26,7 +26,7 @@ from distgw.io.text.dialects import (
 from distgw.io.text.first_row import check_first_row
 from distgw.io.text.layout import SEPARATORS
 from distgw.io.text.numerals import as_numbers
-from distgw.io.text.rows import UNCLOSED_QUOTE, LineError, Rows, rows_of
+from distgw.io.text.rows import UNCLOSED_QUOTE, LineError, TextRows, rows_of
 from distgw.io.text.spelling import are_spoiled, as_meant
 from distgw.runtime.job import Job
 from distgw.storage.store import Facts
@@ -40,7 +40,7 @@ class Span(NamedTuple):
 
 
 def import_edge_lists(
-    job: Job, files: Sequence[File], options: Options, merge: str | None, is_matrix: bool
+    job: Job, files: Sequence[File], options: ReadOptions, merge: str | None, is_matrix: bool
 ) -> Facts:
     """Run the rounds that make a graph of the files, and return its summary."""
     edge_lists = job.runner.call(_inspect_all, files, options, is_matrix)
@@ -92,7 +92,7 @@ def _is_badly_cut(span: Span, facts: Facts) -> bool:
     return span.byte_range.start == 0 and facts["n_lines"] < span.edge_list.layout.first_line
 
 
-def _inspect_all(files: Sequence[File], options: Options, is_matrix: bool) -> list[EdgeList]:
+def _inspect_all(files: Sequence[File], options: ReadOptions, is_matrix: bool) -> list[EdgeList]:
     inspect = inspect_matrix if is_matrix else inspect_edge_list
     edge_lists = [found for file in files if (found := inspect(file, options))]
     if not edge_lists:
@@ -132,7 +132,7 @@ def _parse(span: Span) -> Iterator[tuple[str, Any]]:
     yield from ending.items()
 
 
-def _edge_block(rows: Rows, edge_list: EdgeList) -> EdgeBlock:
+def _edge_block(rows: TextRows, edge_list: EdgeList) -> EdgeBlock:
     layout, columns = edge_list.layout, edge_list.columns
     rows.refuse(
         rows.widths > layout.width,
@@ -161,7 +161,7 @@ def _edge_block(rows: Rows, edge_list: EdgeList) -> EdgeBlock:
     return text_block(texts, _weights(rows, edge_list))
 
 
-def _weights(rows: Rows, edge_list: EdgeList) -> Array | None:
+def _weights(rows: TextRows, edge_list: EdgeList) -> Array | None:
     column, decimal = edge_list.columns.weight, edge_list.decimal
     if column is None:
         return None
@@ -172,7 +172,7 @@ def _weights(rows: Rows, edge_list: EdgeList) -> Array | None:
     return None if edge_list.attribute and (weights == 1).all() else weights
 
 
-def _drop_repeated_headers(rows: Rows, names: Sequence[str], columns: EdgeColumns) -> None:
+def _drop_repeated_headers(rows: TextRows, names: Sequence[str], columns: EdgeColumns) -> None:
     """Files that were joined end to end keep their headers."""
     is_header = np.ones(len(rows), bool)
     for column in (column for column in columns if column is not None):

@@ -8,7 +8,7 @@ from distgw.io.columns import describes_nodes, named_ends, names_direction, name
 from distgw.io.text.numerals import is_number
 from distgw.io.text.rows import LineError
 
-MOST_TITLE_ROWS = 20
+MAX_TITLE_ROWS = 20
 
 Row = list[str]
 
@@ -24,7 +24,7 @@ def read_top(rows: list[Row], lines: list[int], header: bool | None) -> tuple[in
     """How many rows of a table of edges are titles, and whether a header follows them."""
     if header is False:
         return 0, False
-    for index, row in enumerate(rows[:MOST_TITLE_ROWS]):
+    for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
         if describes_nodes(row) or _names_ends(row, rows[index + 1 :]):
             if _are_titles(rows[:index], row, rows[index + 1 :]):
                 return index, True
@@ -119,7 +119,7 @@ def _are_titles(above: Sequence[Row], names: Row, below: Sequence[Row]) -> bool:
 
 def _count_titles(rows: Sequence[Row]) -> int:
     width, count = usual_width(rows), 0
-    while count < min(MOST_TITLE_ROWS, len(rows) - 1):
+    while count < min(MAX_TITLE_ROWS, len(rows) - 1):
         row, below = rows[count], rows[count + 1 :]
         above_header = len(below) > 1 and heads_numbers(below[0], below[1:])
         if not _is_prose(row, below) or (len(row) == width and not above_header):

@@ -9,9 +9,9 @@ from distgw.core.errors import InputError
 from distgw.io.columns import named_ends
 from distgw.io.content import text_blocks
 from distgw.io.files import File
-from distgw.io.text.headers import MOST_TITLE_ROWS, Row, read_top, usual_width
+from distgw.io.text.headers import MAX_TITLE_ROWS, Row, read_top, usual_width
 from distgw.io.text.numerals import is_number
-from distgw.io.text.rows import LineError, Rows, Syntax
+from distgw.io.text.rows import LineError, Syntax, TextRows
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "blanks"}
 SAMPLE_BYTES, SAMPLE_ROWS = 1 << 16, 200
@@ -61,7 +61,7 @@ def opening(file: File, encoding: str) -> bytes:
     with contextlib.closing(text_blocks(file, encoding, SAMPLE_BYTES)) as reader:
         for block in reader:
             blocks.append(block)
-            if len(Rows(block, Syntax(" "))) > MOST_TITLE_ROWS or len(blocks) == 256:
+            if len(TextRows(block, Syntax(" "))) > MAX_TITLE_ROWS or len(blocks) == 256:
                 break
     if blocks and b"\0" in blocks[0]:
         raise InputError(
@@ -73,7 +73,7 @@ def opening(file: File, encoding: str) -> bytes:
 
 
 def first_rows(text: bytes, syntax: Syntax) -> tuple[list[Row], list[int]]:
-    rows = Rows(text, syntax)
+    rows = TextRows(text, syntax)
     rows.keep(slice(SAMPLE_ROWS))
     return [rows.cells(row) for row in range(len(rows))], rows.lines.tolist()
 

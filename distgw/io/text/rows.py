@@ -38,7 +38,7 @@ class Syntax(NamedTuple):
     """The empty columns to the left of a table that does not start in a sheet's corner."""
 
 
-class Rows:
+class TextRows:
     """The rows of a block of text, whose first line is `first_line` of a longer one."""
 
     def __init__(self, text: bytes, syntax: Syntax, first_line: int = 0) -> None:
@@ -133,11 +133,11 @@ class Rows:
         return texts
 
 
-def rows_of(file: File, blocks: Iterable[bytes], syntax: Syntax) -> Iterator[Rows]:
+def rows_of(file: File, blocks: Iterable[bytes], syntax: Syntax) -> Iterator[TextRows]:
     """The rows of consecutive blocks, across which a quoted field may run."""
     rest, line = b"", 0
     for block in blocks:
-        rows = Rows(rest + block, syntax, line)
+        rows = TextRows(rest + block, syntax, line)
         rest, line = rows.rest, rows.end_line
         check_line_length(file.name, len(rest))
         yield rows

@@ -27,7 +27,7 @@ from distgw.wavelets.haar.centroids import balanced_hierarchy
 from distgw.wavelets.haar.transform import Hierarchy
 
 N_TREES = 32
-NODES_A_TASK = 1 << 18
+NODES_PER_TASK = 1 << 18
 OTHER_TREES = {"bfs": forests.breadth_first_tree, "maximum": forests.maximum_tree}
 
 
@@ -125,8 +125,8 @@ def _build(
 ) -> Bases:
     """A task gets a range of draws, or those rows of `given`."""
     n_nodes, n_trees = graph.n_nodes, plan["n_trees"]
-    trees_a_part = min(max(NODES_A_TASK // n_nodes, 1), 1024)
-    spans = batches(n_trees, trees_a_part)
+    trees_per_part = min(max(NODES_PER_TASK // n_nodes, 1), 1024)
+    spans = batches(n_trees, trees_per_part)
     pieces: Sequence[Any] = spans if given is None else [given[s.start : s.stop] for s in spans]
 
     def steps(job: Job) -> Facts:
@@ -137,10 +137,11 @@ def _build(
 
     footprint = Footprint(
         shared=sampler_bytes(graph),
-        task=n_nodes * (60 + 24 * trees_a_part) + 64 * graph.n_edges * (plan["tree"] == "maximum"),
+        task=n_nodes * (60 + 24 * trees_per_part)
+        + 64 * graph.n_edges * (plan["tree"] == "maximum"),
         stored=n_nodes * (9 * n_trees + 8),
     )
-    plan = {"graph": graph, **plan, "trees_a_part": trees_a_part}
+    plan = {"graph": graph, **plan, "trees_a_part": trees_per_part}
     return run_job(Bases, plan, steps, footprint, out, overwrite, client)
 
 

@@ -14,7 +14,7 @@ from distgw.graph.graph import Graph
 from distgw.io.convert import as_graph
 from distgw.io.signals import aligned
 from distgw.linalg.chebyshev import (
-    LANES,
+    SIGNALS_PER_PASS,
     TERMS_KEPT,
     Operator,
     expansion,
@@ -28,7 +28,7 @@ from distgw.runtime.result import Result
 from distgw.storage.store import Facts, Part
 from distgw.wavelets.spectral.designs import DESIGNS
 
-MOST_ORDER = 4096
+MAX_ORDER = 4096
 INVERSE_TOLERANCE = 1e-10
 
 
@@ -81,13 +81,13 @@ class SpectralWavelets:
             response = self.response(eigenvalues)
             return np.asarray(response / np.maximum((response**2).sum(axis=0), 1e-100))
 
-        duals = expansion(responses, MOST_ORDER, self.top)
+        duals = expansion(responses, MAX_ORDER, self.top)
         size = np.abs(duals).max(axis=0)
         n_terms = np.flatnonzero(size >= INVERSE_TOLERANCE * size.max())[-1] + 1
-        if n_terms > MOST_ORDER // 2 or not size.any():
+        if n_terms > MAX_ORDER // 2 or not size.any():
             raise LimitError(
                 "These filters let almost nothing through at some frequencies, so an inverse would "
-                f"need over {MOST_ORDER // 2:,} terms. Use filters that cover the whole spectrum."
+                f"need over {MAX_ORDER // 2:,} terms. Use filters that cover the whole spectrum."
             )
         return duals[:, :n_terms]
 
@@ -95,7 +95,10 @@ class SpectralWavelets:
         if not np.isfinite(signals).all():
             raise InputError("Filters need a finite value at every node. Fill the gaps first.")
         graph, columns = self.graph, signals.reshape(len(signals), -1)
-        blocks = [columns[:, span.start : span.stop] for span in batches(columns.shape[1], LANES)]
+        blocks = [
+            columns[:, span.start : span.stop]
+            for span in batches(columns.shape[1], SIGNALS_PER_PASS)
+        ]
 
         def steps(job: Job) -> Facts:
             job.run("blocks", _filter_part, blocks, graph, self.laplacian, polynomials)
@@ -133,7 +136,7 @@ def spectral_wavelets(
     """
     n_scales, order = (
         checks.whole("n_scales", n_scales, 2, 64),
-        checks.whole("order", order, 1, MOST_ORDER),
+        checks.whole("order", order, 1, MAX_ORDER),
     )
     laplacian = checks.choice("laplacian", laplacian, ["normalized", "combinatorial"])
     graph = as_graph(graph, client=client)
@@ -163,7 +166,7 @@ def operator_of(graph: Graph, laplacian: str) -> Operator:
 
 def filter_bytes(graph: Graph, n_filters: int) -> int:
     """The memory that filtering one block of signals takes."""
-    return 8 * LANES * graph.n_nodes * (TERMS_KEPT + n_filters + 1)
+    return 8 * SIGNALS_PER_PASS * graph.n_nodes * (TERMS_KEPT + n_filters + 1)
 
 
 def _top(graph: Graph, laplacian: str) -> float:
