@@ -14,10 +14,8 @@ import distgw as dg
 from benchmarks.breadth import GRAPHS, inputs_for
 from benchmarks.harness import load, table
 from distgw.jobs.dry_run import rehearse
-from distgw.runtime import worker_cache
-from distgw.runtime.choose import choose_runner
+from distgw.runtime import Result, choose_runner, worker_cache
 from distgw.runtime.local import loopback_cluster
-from distgw.runtime.result import Result
 
 
 def peak_during(call, worker):

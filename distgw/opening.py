@@ -4,9 +4,8 @@ from typing import Any
 
 import distgw
 from distgw.core.errors import StoreError
-from distgw.core.urls import Location
-from distgw.runtime.choose import Client
-from distgw.runtime.result import Result, open_result
+from distgw.runtime import Client, Location, Result
+from distgw.runtime.result import open_result
 from distgw.runtime.table import Table
 
 

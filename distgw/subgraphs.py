@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from distgw.core.arrays import Array, Ragged
-from distgw.core.errors import StoreError
-from distgw.core.urls import Location, absolute
+from distgw.core.errors import StoreError, option
+from distgw.core.urls import absolute
 from distgw.graph.build.edge_blocks import indexed_block
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
 from distgw.io.convert import as_graph, graph_from_block
-from distgw.runtime.choose import Client
+from distgw.runtime import Client, Location
 
 
 def subgraph(
@@ -43,7 +43,9 @@ def _induced(
     graph: Graph, kept: Array, out: Location | None, overwrite: bool, client: Client
 ) -> Graph:
     if out is not None and f"{absolute(out)}/".startswith(f"{graph.store.url}/"):
-        raise StoreError("out= names the store of the input graph. Give another location.")
+        raise StoreError(
+            f"{option('out')} names the store of the input graph. Give another location."
+        )
     place = np.cumsum(kept, dtype=np.int32) - 1
     ends, weights = graph.edges()
     inside = kept[ends[:, 0]] & kept[ends[:, 1]]

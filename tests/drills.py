@@ -16,7 +16,7 @@ from distributed import Client
 
 import distgw as dg
 from distgw.core.errors import StoreError
-from distgw.runtime.choose import choose_runner
+from distgw.runtime import choose_runner
 from distgw.runtime.runner import Threads
 from tests.cases import grid
 from tests.clusters import PATIENCE_SECONDS, wait_until

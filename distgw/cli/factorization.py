@@ -1,4 +1,4 @@
-"""Commands that cut graphs and factorize matrices."""
+"""Commands that factorize matrices."""
 
 from typing import Annotated, Any
 
@@ -6,23 +6,11 @@ import typer
 from typer import Argument, Option
 
 import distgw as dg
-from distgw.cli.command import GraphSource, RandomSeed, command, given
-from distgw.cli.output import DataRows
+from distgw.cli.command import RandomSeed, command, given
 
 app = typer.Typer()
 
 CoreSize = Annotated[int | None, Option(help="Stop when this many indices are left.")]
-
-
-@command(app, stores=True, view=DataRows)
-def partition(
-    graph: GraphSource,
-    n_parts: Annotated[int, Option(help="The number of parts.")],
-    random_seed: RandomSeed = 0,
-    **placement: Any,
-) -> Any:
-    """Cut a graph into balanced parts. Without -o, print each node's part."""
-    return dg.partition(graph, n_parts, random_seed=random_seed, **placement)
 
 
 @command(app, stores=True)

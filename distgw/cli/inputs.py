@@ -9,7 +9,7 @@ from distgw.core.urls import absolute
 
 def stored(source: str | None) -> Any:
     """What a store holds. Anything else is left as it is, for a reader of files."""
-    from distgw.runtime.choose import choose_runner
+    from distgw.runtime import choose_runner
     from distgw.storage.access import is_store
 
     if source and choose_runner(None).call(is_store, absolute(source)):

@@ -1,6 +1,5 @@
 """The `distgw` command."""
 
-import re
 import sys
 from typing import Annotated
 
@@ -9,17 +8,20 @@ import typer
 from distgw.cli import (
     communities,
     demo,
+    embedding,
     expansion,
     factorization,
     generate,
     graphs,
     jobs,
-    learning,
+    metrics,
+    partitioning,
+    propagation,
     series,
     signals,
     trees,
 )
-from distgw.core.errors import DistgwError
+from distgw.core.errors import DistgwError, Spelling
 from distgw.core.version import __version__
 
 app = typer.Typer(
@@ -36,7 +38,10 @@ for module in (
     communities,
     signals,
     factorization,
-    learning,
+    partitioning,
+    metrics,
+    embedding,
+    propagation,
     series,
     jobs,
     demo,
@@ -55,19 +60,10 @@ def _options(
 
 
 def main() -> None:
+    Spelling.as_flags = True
     try:
         app(prog_name="distgw")
     except DistgwError as error:
-        sys.exit(f"distgw: {as_flags(str(error))}")
-
-
-def as_flags(message: str) -> str:
-    """A message with Python's keywords spelled as options: `weight=2` becomes `--weight 2`."""
-
-    def flag(keyword: re.Match[str]) -> str:
-        name, value = keyword[1].replace("_", "-"), keyword[2].strip("'")
-        if value in ("True", "False") and name != "weight":
-            return f"--{name}" if value == "True" else f"--no-{name}"
-        return f"--{name} {value.replace('False', 'false')}".strip()
-
-    return re.sub(r"(?<=[ (])([a-z_]+)=('[^']*'|[\w.-]*\w|)", flag, f" {message}")[1:]
+        sys.exit(f"distgw: {error}")
+    finally:
+        Spelling.as_flags = False

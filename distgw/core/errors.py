@@ -1,5 +1,6 @@
 """The errors that a user can cause. Each gives the value, the limit and the remedy."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,3 +29,24 @@ def name_some(values: Sequence[Any], most: int = 5) -> str:
     """The first few values, for a message."""
     shown = ", ".join(repr(value) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+class Spelling(threading.local):
+    """How messages spell options. Set on the class, it holds for every thread of the process."""
+
+    as_flags = False
+
+
+spelling = Spelling()
+
+
+def option(name: str, value: object = "") -> str:
+    """An option as the user would type it: `weight=2` in Python, and `--weight 2` in a shell."""
+    if not spelling.as_flags:
+        return f"{name}={'' if value == '' else repr(value)}"
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        # `weight` also takes a column, so it is not an on-off flag.
+        negated = "--weight false" if name == "weight" else f"--no-{flag}"
+        return f"--{flag}" if value else negated
+    return f"--{flag} {','.join(map(str, value)) if isinstance(value, tuple) else value}".strip()

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 import fsspec
 import platformdirs
 
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.core.urls import redacted
 from distgw.io.files import explained, is_web
 
@@ -39,7 +39,7 @@ def fetch(origin: str, dataset: str, mirror: str | None, cache: str | None) -> s
     except OSError as error:
         raise InputError(
             f"Cannot download {redacted(url)}: {redacted(str(error))}. Try again, or give a folder "
-            f"that holds {name} as mirror=."
+            f"that holds {name} as {option('mirror')}."
         ) from None
     return str(path)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import dask
 
 from distgw.core.errors import InputError
-from distgw.core.urls import Location, absolute
+from distgw.core.urls import absolute
 from distgw.datasets.catalog import Dataset, lookup
 from distgw.datasets.fetching import fetch
 from distgw.graph.graph import Graph
@@ -16,9 +16,9 @@ from distgw.io.node_sets import as_communities
 from distgw.io.node_tables import read_node_table
 from distgw.io.read import footprint_of
 from distgw.io.text.dialects import ReadOptions
-from distgw.runtime.choose import Client, choose_runner
-from distgw.runtime.job import Job, run_job
-from distgw.storage.store import Facts, Header, Part, Store
+from distgw.runtime import Client, Facts, Location, Part, Run, Store, choose_runner
+from distgw.runtime.run import run_job
+from distgw.storage.store import Header
 
 
 def load(
@@ -70,12 +70,12 @@ def _import(
     edges, truth = runner.call(find_files, urls)
     kind = runner.call(shared_format, [edges])
 
-    def steps(job: Job) -> Facts:
-        summary = build_graph(job, [edges], kind, ReadOptions(), None)
+    def steps(run: Run) -> Facts:
+        summary = build_graph(run, [edges], kind, ReadOptions(), None)
         n_records = sum(summary[key] for key in ("n_edges", "repeats_merged", "loops_dropped"))
         _check(edges.name, "nodes", summary["n_nodes"], dataset.n_nodes)
         _check(edges.name, "edges", n_records, dataset.n_records)
-        found = job.once("truth", _read_truth, job.store, summary, dataset.attribute, truth.url)
+        found = run.once("truth", _read_truth, run.store, summary, dataset.attribute, truth.url)
         _check(truth.name, "communities", found["n_communities"], dataset.n_communities)
         return summary | found | {"dataset": name, "citation": dataset.citation}
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from distgw.core.arrays import Array, frozen
 from distgw.denoising.shrinkage import noise_level, shrink
-from distgw.storage.store import Part, Store
+from distgw.runtime import Part, Store
 from distgw.wavelets.basis import Basis
 from distgw.wavelets.signal_batches import Batch
 

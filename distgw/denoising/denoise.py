@@ -9,12 +9,9 @@ from distgw.core.arrays import batches
 from distgw.core.digest import digest_array
 from distgw.denoising.cycle_spinning import final_part, pass_part, passes, start_part
 from distgw.denoising.shrinkage import RULES
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
-from distgw.storage.store import Facts
-from distgw.wavelets.haar.bases import bytes_of, plan_of
+from distgw.runtime import Client, Facts, Footprint, Result, Run
+from distgw.runtime.run import run_job
+from distgw.wavelets.haar.bases import bytes_of, identity_of
 from distgw.wavelets.haar.build import bases_for
 from distgw.wavelets.signal_batches import Columns, as_table, in_type_of
 
@@ -58,20 +55,20 @@ def denoise(
     )
     groups = batches(len(bases), -(-len(bases) // n_groups))
 
-    def steps(job: Job) -> Facts:
-        starts = job.run("signals", start_part, columns.batches, bases[0], sigma)
+    def steps(run: Run) -> Facts:
+        starts = run.round("signals", start_part, columns.batches, bases[0], sigma)
         pieces = [(batch, group) for batch in range(n_batches) for group in groups]
         last = None
         for step in passes(method, any(facts["has_gaps"] for facts in starts)):
-            shared = (job.store, bases, len(groups), threshold, step, last)
-            job.run(step.name, pass_part, pieces, *shared)
-            job.release(*[last] if last else [])
+            shared = (run.store, bases, len(groups), threshold, step, last)
+            run.round(step.name, pass_part, pieces, *shared)
+            run.release(*[last] if last else [])
             last = step.name
-        job.run("estimates", final_part, range(n_batches), job.store, last, len(groups))
-        job.release("signals", str(last))
+        run.round("estimates", final_part, range(n_batches), run.store, last, len(groups))
+        run.release("signals", str(last))
         return {"n_nodes": nodes.n_nodes}
 
-    plan = plan_of(bases) | {"sigma": sigma, "threshold": threshold, "method": method}
+    plan = identity_of(bases) | {"sigma": sigma, "threshold": threshold, "method": method}
     plan["signals"] = [digest_array(batch.source) for batch in columns.batches]
     footprint = Footprint(
         2.5 * bytes_of(bases), 64 * cells, 8 * cells * n_batches * (2 * n_groups + 1)

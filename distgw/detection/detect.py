@@ -5,19 +5,16 @@ from typing import Any
 
 from distgw.core import checks
 from distgw.core.digest import digest_array, digest_json
-from distgw.core.urls import Location
 from distgw.detection.noise import Design
 from distgw.detection.null_distribution import Calibration, Draws, TooFewDraws
 from distgw.detection.p_values import Alarm, verdict_part
 from distgw.detection.result import Detection
 from distgw.detection.statistics import Detector
 from distgw.graph.labels import keep_labels
-from distgw.runtime.choose import Client, choose_runner
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Run, choose_runner
+from distgw.runtime.run import run_job
 from distgw.runtime.runner import Round, Threads
 from distgw.storage.memory import MemoryStore
-from distgw.storage.store import Facts, Part
 from distgw.wavelets.drawing import keep_coordinates
 from distgw.wavelets.haar.build import bases_for
 from distgw.wavelets.signal_batches import Batch, Columns
@@ -74,18 +71,18 @@ def detect(
     footprint = Footprint(calibration.footprint.shared, task_bytes, stored_bytes)
     surveys = _survey(detector, columns, footprint, client)
 
-    def judge(job: Job, whole: bool) -> list[Facts]:
-        nulls = _shared_nulls(calibration, columns, surveys, job, whole)
+    def judge(run: Run, whole: bool) -> list[Facts]:
+        nulls = _shared_nulls(calibration, columns, surveys, run, whole)
         alarm = Alarm(calibration, nulls, level, max_regions)
-        return job.run("signals", verdict_part, columns.batches, alarm)
+        return run.round("signals", verdict_part, columns.batches, alarm)
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, nodes)
-        keep_coordinates(job, nodes)
+    def steps(run: Run) -> Facts:
+        keep_labels(run, nodes)
+        keep_coordinates(run, nodes)
         try:
-            parts = judge(job, whole=False)
+            parts = judge(run, whole=False)
         except TooFewDraws:  # The parts that were finished would come out the same, and stay.
-            parts = judge(job, whole=True)
+            parts = judge(run, whole=True)
         summary = {"n_nodes": nodes.n_nodes, "method": detector.method, "level": level}
         if columns.is_vector:
             return summary | parts[0]["first"]
@@ -118,15 +115,15 @@ def _survey_part(detector: Detector, batch: Batch) -> Part:
 
 
 def _shared_nulls(
-    calibration: Calibration, columns: Columns, surveys: list[Facts], job: Job, whole: bool
+    calibration: Calibration, columns: Columns, surveys: list[Facts], run: Run, whole: bool
 ) -> dict[str, Draws]:
     uses = Counter(key for survey in surveys for key in survey["designs"])
-    runner, nulls = job.runner if columns.is_lazy else Threads(), {}
+    runner, nulls = run.runner if columns.is_lazy else Threads(), {}
     for batch, survey in zip(columns.batches, surveys, strict=True):
         for column, key in enumerate(survey["designs"]):
             if key not in nulls and (len(uses) <= FEW or uses[key] > FEW):
                 design = runner.call(_design_of, calibration.detector, batch, column)
-                nulls[key] = calibration.shared_null(design, job.runner, whole=whole)
+                nulls[key] = calibration.shared_null(design, run.runner, whole=whole)
     return nulls
 
 

@@ -7,16 +7,13 @@ import numpy as np
 from distgw.core import checks
 from distgw.core.arrays import Array, batches
 from distgw.core.digest import digest_json
-from distgw.core.errors import DistgwError, InputError
+from distgw.core.errors import DistgwError, InputError, option
 from distgw.core.random import generator
 from distgw.detection.noise import Design
 from distgw.detection.statistics import Detector
 from distgw.detection.tails import tail, union_bound
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Footprint, Part, Result, Run
+from distgw.runtime.run import run_job
 from distgw.wavelets.haar.bases import bytes_of
 
 MIN_NULL_DRAWS, MAX_NULL_DRAWS, VALUES_PER_NULL = 1024, 8192, 1 << 29
@@ -87,7 +84,7 @@ class Calibration(NamedTuple):
         if not self.detector.noise.gaussian and level * (self.n_draws + 1) < 1:
             raise InputError(
                 f"{self.n_draws:,} permutations cannot reach the level {level:g}. Give "
-                f"n_draws={round(10 / level)}, or a higher level."
+                f"{option('n_draws', round(10 / level))}, or a higher level."
             )
 
     def is_exact(self, design: Design) -> bool:
@@ -163,8 +160,8 @@ class Calibration(NamedTuple):
         plan = self.plan | {"design": design.key, "batches": [span.start, span.stop]}
         pieces = batches(span.stop, max(VALUES_PER_TASK // self.detector.n_values, 1), span.start)
 
-        def steps(job: Job) -> Facts:
-            job.run("draws", _draw_part, pieces, self, design)
+        def steps(run: Run) -> Facts:
+            run.round("draws", _draw_part, pieces, self, design)
             return {"n_draws": self.lanes * len(span)}
 
         def simulate() -> Array:

@@ -12,7 +12,7 @@ from distgw.detection.null_distribution import Calibration, Draws
 from distgw.detection.regions import Region, find_regions, without_opposites
 from distgw.detection.result import REGION_FIELDS, SIGNAL_FIELDS
 from distgw.detection.statistics import Detector
-from distgw.storage.store import Part
+from distgw.runtime import Part
 from distgw.wavelets.signal_batches import Batch
 
 MIN_PAST_LEVEL = 5

@@ -19,10 +19,8 @@ from distgw.detection.scan import normalize
 from distgw.detection.statistics import Detector
 from distgw.io.node_sets import as_seed_sets
 from distgw.plot.signals import power_curve
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.result import Result
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Part, Result, Run
+from distgw.runtime.run import run_job
 from distgw.wavelets.basis import Basis
 from distgw.wavelets.haar.bases import HaarBasis
 from distgw.wavelets.haar.build import bases_for
@@ -90,10 +88,10 @@ def detection_power(
     n_trials, regions = checks.whole("n_trials", n_trials), _regions(detector, region)
     design = detector.noise.design(np.zeros(detector.labelled.n_nodes))
 
-    def steps(job: Job) -> Facts:
-        null = calibration.shared_null(design, job.runner, whole=True).whole
+    def steps(run: Run) -> Facts:
+        null = calibration.shared_null(design, run.runner, whole=True).whole
         spans = batches(n_trials, calibration.lanes)
-        job.run("trials", _trial_part, spans, calibration, design, null, regions, level)
+        run.round("trials", _trial_part, spans, calibration, design, null, regions, level)
         return {"n_trials": n_trials}
 
     plan = calibration.plan | {"regions": regions, "level": level, "n_trials": n_trials}

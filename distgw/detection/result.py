@@ -7,7 +7,7 @@ import pandas as pd
 
 from distgw.core.arrays import Array, Ragged, frozen, offsets_of
 from distgw.graph.labels import NodeResult, NodeSets
-from distgw.runtime.result import Result
+from distgw.runtime import Result
 from distgw.wavelets.drawing import draw
 
 SIGNAL_FIELDS = ("p_value", "statistic", "baseline", "sigma", "n_regions")

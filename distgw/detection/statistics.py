@@ -7,13 +7,13 @@ import numpy as np
 
 from distgw.core import checks
 from distgw.core.arrays import Array, frozen
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.detection.noise import Noise, Residuals
 from distgw.detection.scan import Scoring, scan
 from distgw.graph.labels import NodeResult
-from distgw.storage.store import Facts
+from distgw.runtime import Facts
 from distgw.wavelets.basis import Basis
-from distgw.wavelets.haar.bases import HaarBasis, plan_of
+from distgw.wavelets.haar.bases import HaarBasis, identity_of
 
 METHODS = ("scan", "wavelet", "max", "mean")
 ALTERNATIVES = ("two-sided", "greater", "less")
@@ -50,13 +50,21 @@ class Detector(NamedTuple):
         checks.choice("alternative", alternative, ALTERNATIVES)
         gaussian = checks.choice("null", null, ("gaussian", "permutation")) == "gaussian"
         if method == "scan" and not has_sets:
-            raise InputError("Only tree and dendrogram bases can be scanned. Use method='wavelet'.")
+            raise InputError(
+                f"Only tree and dendrogram bases can be scanned. Use {option('method', 'wavelet')}."
+            )
         if method == "wavelet" and alternative != "two-sided":
-            raise InputError("A wavelet has both signs. For a one-sided test use method='scan'.")
+            raise InputError(
+                f"A wavelet has both signs. For a one-sided test use {option('method', 'scan')}."
+            )
         if method in ("max", "mean") and not gaussian:
-            raise InputError(f"No permutation changes the {method}. Use method='scan'.")
+            raise InputError(
+                f"No permutation changes the {method}. Use {option('method', 'scan')}."
+            )
         if method == "mean" and baseline is None:
-            raise InputError("The mean would be its own baseline. To test it, give baseline=.")
+            raise InputError(
+                f"The mean would be its own baseline. To test it, give {option('baseline')}."
+            )
         noise = Noise.checked(bases[0].labelled, baseline, sigma, gaussian)
         return cls(bases, method, alternative, noise)
 
@@ -67,7 +75,7 @@ class Detector(NamedTuple):
     @property
     def plan(self) -> Facts:
         """What decides the statistic of given residuals."""
-        return plan_of(self.bases) | {"method": self.method, "alternative": self.alternative}
+        return identity_of(self.bases) | {"method": self.method, "alternative": self.alternative}
 
     @property
     def n_values(self) -> int:

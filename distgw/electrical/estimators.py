@@ -12,6 +12,7 @@ from distgw.core.simd import LANES
 from distgw.electrical.conditioning import credit_edges, find_shares, interleave
 from distgw.electrical.random_currents import credit_voltages, random_currents
 from distgw.graph.graph import Graph
+from distgw.runtime import Size
 from distgw.trees.ordering import preorder_intervals
 from distgw.trees.spanning import draw_trees, sampler_bytes
 
@@ -26,7 +27,7 @@ class Estimator(NamedTuple):
     """
     credit: Callable[..., None]
     """Adds one group's samples to the sums of some edges."""
-    prepared_bytes: Callable[[Graph], int]
+    prepared_bytes: Callable[[Size], int]
 
 
 def _sample_trees(graph: Graph, random_seed: int, draws: range) -> dict[str, Array]:
@@ -54,8 +55,8 @@ def _sample_currents(graph: Graph, random_seed: int, draws: range) -> dict[str, 
     return {"potentials": potentials.reshape(-1, LANES)}
 
 
-def _solver_bytes(graph: Graph) -> int:
-    return graph.nbytes + 200 * (graph.n_edges + graph.n_nodes)
+def _solver_bytes(size: Size) -> int:
+    return size.graph_bytes + 200 * (size.n_edges + size.n_nodes)
 
 
 TREES = Estimator("n_trees", ("spans", "shares"), _sample_trees, credit_edges, sampler_bytes)

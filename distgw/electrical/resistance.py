@@ -7,18 +7,15 @@ import pandas as pd
 
 from distgw.core import checks
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError
-from distgw.core.urls import Location
+from distgw.core.errors import InputError, option
 from distgw.electrical import sampling
 from distgw.electrical.estimators import CURRENTS, TREES
 from distgw.graph.csr import upper_half
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.io.convert import as_graph
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Run
+from distgw.runtime.run import run_job
 
 DEFAULT_RTOL = 0.05
 MAX_NODES_EXACT = 6000
@@ -79,7 +76,8 @@ def effective_resistance(
     method = checks.choice("method", method, ("trees", "solve"))
     if n_trees is not None and (rtol is not None or method == "solve"):
         raise InputError(
-            "n_trees goes with neither rtol nor method='solve'. Leave one of them out."
+            f"n_trees goes with neither rtol nor {option('method', 'solve')}. Leave one of them "
+            "out."
         )
     n_trees = None if n_trees is None else checks.whole("n_trees", n_trees, most=sampling.MAX_DRAWS)
     rtol = checks.number("rtol", DEFAULT_RTOL if rtol is None else rtol)
@@ -88,13 +86,13 @@ def effective_resistance(
     exact = method == "solve" and (graph.n_nodes <= MAX_NODES_EXACT or not graph.n_edges)
     estimator = TREES if method == "trees" else CURRENTS
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
+    def steps(run: Run) -> Facts:
+        keep_labels(run, graph)
         if exact:
-            job.once("edges", _invert, graph)
+            run.once("edges", _invert, graph)
             found: Facts = {"relative_error": 0.0}
         else:
-            found = sampling.estimate(job, graph, estimator, random_seed, n_trees, rtol)
+            found = sampling.estimate(run, graph, estimator, random_seed, n_trees, rtol)
         return {"n_nodes": graph.n_nodes, "n_edges": graph.n_edges, "method": method, **found}
 
     plan = {

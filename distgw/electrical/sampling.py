@@ -8,14 +8,12 @@ import numpy as np
 
 from distgw.core.arrays import Array, batches
 from distgw.core.compiled import kernel
-from distgw.core.errors import LimitError
+from distgw.core.errors import LimitError, option
 from distgw.core.simd import LANES
 from distgw.electrical.estimators import Estimator
 from distgw.graph.csr import CSR, upper_half, weight
 from distgw.graph.graph import Graph
-from distgw.runtime.job import Job, held
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part, Store
+from distgw.runtime import Facts, Footprint, Part, Run, Store, held
 
 FIRST_WAVE, MAX_DRAWS = 32, 10_000_000
 WAVE_BYTES, BYTES_PER_NODE_AND_DRAW = 2 << 30, 16
@@ -41,7 +39,7 @@ class Wave(NamedTuple):
 
 
 def estimate(
-    job: Job, graph: Graph, estimator: Estimator, random_seed: int, n_draws: int | None, rtol: float
+    run: Run, graph: Graph, estimator: Estimator, random_seed: int, n_draws: int | None, rtol: float
 ) -> Facts:
     """Make `n_draws`, or without them as many as bring the RMS relative error down to `rtol`."""
     wanted, last, error = n_draws or FIRST_WAVE, None, math.inf
@@ -50,10 +48,12 @@ def estimate(
         stop = min(wanted, start + _draws_per_wave(graph))
         tasks = batches(stop, _draws_per_task(graph), start)
         wave = Wave(last.number + 1 if last else 0, range(start, stop), tasks)
-        job.run(wave.samples, estimator.sample, tasks, graph, random_seed)
+        run.round(wave.samples, estimator.sample, tasks, graph, random_seed)
         partitions = range(graph.n_parts("rows"))
-        sums = job.run(wave.edges, _sum_edges, partitions, job.store, graph, estimator, wave, last)
-        job.release(wave.samples, *([last.edges] if last else []))
+        sums = run.round(
+            wave.edges, _sum_edges, partitions, run.store, graph, estimator, wave, last
+        )
+        run.release(wave.samples, *([last.edges] if last else []))
         last = wave
         error = math.sqrt(sum(facts["squared_error"] for facts in sums) / max(graph.n_edges, 1))
         if n_draws is None:
@@ -68,7 +68,7 @@ def footprint(graph: Graph, estimator: Estimator, n_draws: int | None) -> Footpr
     summing = 80 * graph.n_edges / graph.n_parts("rows")
     edges = 20 * graph.n_edges * (1 if n_draws and n_draws <= draws_held else 2)
     return Footprint(
-        estimator.prepared_bytes(graph) + tables, max(sampling, summing), tables + edges
+        estimator.prepared_bytes(graph.size) + tables, max(sampling, summing), tables + edges
     )
 
 
@@ -85,8 +85,8 @@ def _draws_needed(n_draws: int, error: float, rtol: float) -> int:
     needed = 1.02 * n_draws * (error / rtol) ** 2
     if needed > MAX_DRAWS:
         raise LimitError(
-            f"rtol={rtol:g} would take about {needed:.1e} draws, and the limit is {MAX_DRAWS:,}. "
-            "Raise rtol. On a small graph, method='solve' is exact."
+            f"{option('rtol', rtol)} would take about {needed:.1e} draws, and the limit is "
+            f"{MAX_DRAWS:,}. Raise rtol. On a small graph, {option('method', 'solve')} is exact."
         )
     return LANES * math.ceil(needed / LANES)
 

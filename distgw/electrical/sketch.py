@@ -7,11 +7,8 @@ from distgw.core.simd import LANES
 from distgw.electrical.estimators import CURRENTS, random_potentials
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Footprint, Part, Result, Run
+from distgw.runtime.run import run_job
 
 
 class Sketch(Result):
@@ -31,14 +28,16 @@ class Sketch(Result):
 
 
 def resistance_sketch(graph: Graph, n_probes: int, *, random_seed: int, client: Client) -> Sketch:
-    def steps(job: Job) -> Facts:
-        job.once("components", _label_components, graph)
-        job.run("probes", _probe, batches(n_probes, LANES), graph, random_seed)
+    def steps(run: Run) -> Facts:
+        run.once("components", _label_components, graph)
+        run.round("probes", _probe, batches(n_probes, LANES), graph, random_seed)
         return {"n_nodes": graph.n_nodes, "n_probes": n_probes}
 
     plan = {"graph": graph, "n_probes": n_probes, "random_seed": random_seed}
     column = 8 * graph.n_nodes
-    footprint = Footprint(CURRENTS.prepared_bytes(graph), 4 * LANES * column, n_probes * column)
+    footprint = Footprint(
+        CURRENTS.prepared_bytes(graph.size), 4 * LANES * column, n_probes * column
+    )
     return run_job(Sketch, plan, steps, footprint, None, False, client)
 
 

@@ -8,7 +8,6 @@ from distgw.core import checks
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import StoreError
 from distgw.core.random import generator, stream
-from distgw.core.urls import Location
 from distgw.embedding.descent import MAX_TURNS, Schedule, descend
 from distgw.embedding.geometry import LARGEST_RADIUS, Polar, room_at
 from distgw.embedding.layout import tree_layout
@@ -17,10 +16,8 @@ from distgw.embedding.result import Embedding
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
 from distgw.io.convert import as_graph
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part, Store
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Run, Store
+from distgw.runtime.run import run_job
 
 STARTS = ("tree", "centre")
 """Far from the origin a point can hardly turn. That keeps a tree's layout, which suits a sparse
@@ -62,17 +59,17 @@ def embed(
         n_epochs = min(max(budget // turns, MIN_EPOCHS), MAX_EPOCHS)
     options = Descent(dimension, checks.whole("n_epochs", n_epochs, most=10**6), random_seed)
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
-        best = job.once("layout", _layout_part, graph, options)
+    def steps(run: Run) -> Facts:
+        keep_labels(run, graph)
+        best = run.once("layout", _layout_part, graph, options)
         place = "layout", 0
         if graph.n_edges and best["precision"] < PERFECT:
-            name, found = _descend(job, graph, options, max(TURNS_PER_TASK // turns, 1))
+            name, found = _descend(run, graph, options, max(TURNS_PER_TASK // turns, 1))
             for start, trained in enumerate(found):  # On a road network, the layout itself wins.
                 if trained["precision"] >= best["precision"]:
                     best, place = trained, (name, start)
-        job.once("points", _polar_part, job.store, place)
-        job.release(*(name for name in job.rounds if name not in ("nodes", "points")))
+        run.once("points", _polar_part, run.store, place)
+        run.release(*(name for name in run.n_parts if name not in ("nodes", "points")))
         sizes = {"n_nodes": graph.n_nodes, "dimension": dimension, "n_epochs": options.n_epochs}
         return {**sizes, **best}
 
@@ -82,14 +79,14 @@ def embed(
     return run_job(Embedding, plan, steps, footprint, out, overwrite, client)
 
 
-def _descend(job: Job, graph: Graph, options: Descent, at_once: int) -> tuple[str, list[Facts]]:
+def _descend(run: Run, graph: Graph, options: Descent, at_once: int) -> tuple[str, list[Facts]]:
     """Train both starts side by side. Returns the last round's name and facts."""
     last = None
     for epochs in batches(options.n_epochs, at_once):
         name = f"epochs-{epochs.stop}"
-        found = job.run(name, _train, range(len(STARTS)), graph, options, job.store, last, epochs)
+        found = run.round(name, _train, range(len(STARTS)), graph, options, run.store, last, epochs)
         if last:
-            job.release(last)
+            run.release(last)
         last = name
     return name, found
 

@@ -13,8 +13,7 @@ import numpy as np
 from distgw.core.arrays import Array, offsets_of
 from distgw.factorization.candidates import Strongest
 from distgw.factorization.rows import Rows, stacked
-from distgw.runtime.job import held
-from distgw.storage.store import Store
+from distgw.runtime import Store, held
 
 MIN_ENTRIES, MAX_ENTRIES = 1 << 18, 1 << 23
 ONE_TASK_ENTRIES = 4 * MIN_ENTRIES

@@ -9,7 +9,7 @@ from distgw.core.compiled import kernel
 from distgw.core.errors import LimitError
 from distgw.core.intrinsics import prefetch
 from distgw.factorization.single_task import Factors
-from distgw.storage.store import Facts
+from distgw.runtime import Facts
 
 MAX_BASIS_ENTRIES = 500_000_000
 

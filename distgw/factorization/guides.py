@@ -19,7 +19,7 @@ from distgw.embedding.result import Embedding
 from distgw.graph.graph import Graph
 from distgw.io.signals import aligned
 from distgw.metrics import tree_paths
-from distgw.runtime.choose import Client
+from distgw.runtime import Client
 from distgw.trees.spanning import SpanningTrees, spanning_trees
 
 GUIDES = ("resistance", "tree", "hyperbolic")

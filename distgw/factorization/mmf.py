@@ -9,8 +9,8 @@ import numpy as np
 from dask.system import CPU_COUNT
 
 from distgw.core import checks
-from distgw.core.errors import InputError
-from distgw.core.urls import Location, absolute
+from distgw.core.errors import InputError, option
+from distgw.core.urls import absolute
 from distgw.factorization.blocks import count_blocks
 from distgw.factorization.matrix import LAPLACIANS
 from distgw.factorization.result import Factorization
@@ -21,11 +21,9 @@ from distgw.factorization.spectrum import null_space_part
 from distgw.factorization.stage import Settings, entry_budget
 from distgw.graph.labels import keep_labels
 from distgw.partitioning.partition import Partition, cutting_bytes
-from distgw.runtime.choose import Client, choose_runner
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
+from distgw.runtime import Client, Facts, Footprint, Location, Run, choose_runner
+from distgw.runtime.run import run_job
 from distgw.runtime.runner import Threads
-from distgw.storage.store import Facts
 
 DROPS = {"loss": LEAST_LOSS, "frequency": HIGHEST_FREQUENCY}
 DEFAULT_CORE_SIZE, MAX_ROTATED = 100, 32
@@ -80,7 +78,8 @@ def mmf(
     if source.graph is None:
         if laplacian is not None or guide is not None:
             raise InputError(
-                "laplacian= and guide= need a graph. For an adjacency matrix, use as_graph."
+                f"{option('laplacian')} and {option('guide')} need a graph. For an adjacency "
+                "matrix, use as_graph."
             )
     elif guide is not None:
         from distgw.factorization.guides import make_guide
@@ -125,17 +124,19 @@ def factorization_job(
     client: Client,
 ) -> Factorization:
     if partition is not None and not _fits(partition, source):
-        raise InputError("partition= must be what distgw.partition gave for these very nodes.")
+        raise InputError(
+            f"{option('partition')} must be what distgw.partition gave for these very nodes."
+        )
 
-    def steps(job: Job) -> Facts:
+    def steps(run: Run) -> Facts:
         if source.graph is not None:
-            keep_labels(job, source.graph)
-            job.once("null", null_space_part, source.graph, laplacian)
-        found = run_stages(job, source, partition, settings)
+            keep_labels(run, source.graph)
+            run.once("null", null_space_part, source.graph, laplacian)
+        found = run_stages(run, source, partition, settings)
         n_nodes, norm = found.pop("n_nodes"), found.pop("norm")
         if source.graph is None:
             labels = np.arange(n_nodes) if source.labels is None else source.labels
-            job.once("nodes", dict, {"labels": labels})
+            run.once("nodes", dict, {"labels": labels})
         return {
             "n_nodes": n_nodes,
             "matrix": "as given" if source.graph is None else f"{laplacian} Laplacian",
@@ -173,5 +174,5 @@ def _footprint(source: Source, settings: Settings, must_cut: bool) -> Footprint:
     return Footprint(
         shared=inputs + max(must_cut * cutting_bytes(n_indices, source.n_entries), 2 * rotations),
         task=(48 * n_entries + 600 * n_indices) / n_blocks + 20 * n_indices,
-        stored=24 * n_entries + 2 * rotations,
+        result=24 * n_entries + 2 * rotations,
     )

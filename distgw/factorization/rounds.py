@@ -14,27 +14,28 @@ from distgw.factorization.blocks import (
 from distgw.factorization.sources import Source
 from distgw.factorization.stage import Settings, State
 from distgw.partitioning.partition import Partition
-from distgw.runtime.job import Job
-from distgw.storage.store import Facts
+from distgw.runtime import Facts, Run
 
 
-def run_stages(job: Job, source: Source, partition: Partition | None, settings: Settings) -> Facts:
+def run_stages(run: Run, source: Source, partition: Partition | None, settings: Settings) -> Facts:
     """Factorize into the round "factors", and return its facts."""
-    first = job.once("rows-0", tasks.split, source, partition, settings.random_seed)
+    first = run.once("rows-0", tasks.split, source, partition, settings.random_seed)
     n_nodes, entries = sum(first["rows"]), first["entries"]
     state = State.first(n_nodes, sum(entries), first["energy"], first["norm"], settings)
     pieces = [[RowSlice("rows-0", 0, f"block{i}", range(n))] for i, n in enumerate(first["rows"])]
     stage, squared_errors = tasks.Stage(state, settings, blocks_of(pieces)), []
     while len(stage.blocks) > 1 and stage.state.n_indices > settings.core_size:
         parts = range(len(stage.blocks))
-        job.run(stage.round("proposals"), tasks.propose_in_block, parts, job.store, stage)
+        run.round(stage.round("proposals"), tasks.propose_in_block, parts, run.store, stage)
         homes = _homes(len(stage.blocks), sum(entries))
-        chosen = job.once(stage.round("stage"), tasks.choose_and_reblock, job.store, stage, homes)
-        job.release(stage.round("proposals"))
+        chosen = run.once(stage.round("stage"), tasks.choose_and_reblock, run.store, stage, homes)
+        run.release(stage.round("proposals"))
         if chosen["n_indices"] == stage.state.n_indices:  # The error budget is spent.
             break
-        rotated = job.run(stage.round("rows", 1), tasks.rotate_rows, parts, job.store, stage, homes)
-        job.release(stage.round("rows"))
+        rotated = run.round(
+            stage.round("rows", 1), tasks.rotate_rows, parts, run.store, stage, homes
+        )
+        run.release(stage.round("rows"))
         entries = [facts["entries"] for facts in rotated]
         energy = sum(facts["energy"] for facts in rotated)
         state, dropped = stage.state.after(
@@ -43,8 +44,8 @@ def run_stages(job: Job, source: Source, partition: Partition | None, settings: 
         blocks = dealt_blocks(stage.round("rows", 1), chosen["counts"], homes)
         stage = tasks.Stage(state, settings, blocks)
         squared_errors.append(dropped)
-    found = job.once("factors", tasks.finish, job.store, stage, squared_errors)
-    job.release(stage.round("rows"), *(name for name in job.rounds if name.startswith("stage-")))
+    found = run.once("factors", tasks.finish, run.store, stage, squared_errors)
+    run.release(stage.round("rows"), *(name for name in run.n_parts if name.startswith("stage-")))
     return found | {"norm": first["norm"], "n_nodes": n_nodes}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from distgw.core.arrays import Array, frozen, offsets_of
 from distgw.graph.csr import CSR
-from distgw.storage.store import Store
+from distgw.runtime import Store
 
 
 class Rows(NamedTuple):

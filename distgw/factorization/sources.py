@@ -22,7 +22,7 @@ from distgw.io.files import File, find_files
 from distgw.io.formats.market import read_market
 from distgw.io.formats.matrices import read_numpy
 from distgw.io.text.cells import one_file
-from distgw.runtime.choose import Client, choose_runner
+from distgw.runtime import Client, choose_runner
 from distgw.storage.access import is_store
 from distgw.storage.foreign import open_numbers
 

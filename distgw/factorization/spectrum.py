@@ -11,7 +11,7 @@ from distgw.core.errors import InputError, LimitError
 from distgw.factorization.factors import Transform
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
-from distgw.storage.store import Part, Store
+from distgw.runtime import Part, Store
 
 LARGEST_DENSE_CORE = 15_000
 ROUNDING = 1e-13

@@ -21,8 +21,7 @@ from distgw.factorization.stage import Settings, State, choose, propose, survivo
 from distgw.factorization.update import StageMap, make_stage_map, rotate
 from distgw.partitioning.multilevel import cut_into
 from distgw.partitioning.partition import Partition
-from distgw.runtime.job import held
-from distgw.storage.store import Part, Store
+from distgw.runtime import Part, Store, held
 
 CROWDED = 1.25
 """A block with this many times the mean number of entries takes in no rows."""

@@ -5,13 +5,12 @@ from typing import Any
 
 from distgw.core import checks
 from distgw.core.errors import InputError
-from distgw.core.urls import Location
 from distgw.factorization.mmf import factorization_job
 from distgw.factorization.result import Factorization
 from distgw.factorization.rotations import LEAST_VARIANCE
 from distgw.factorization.sources import as_source
 from distgw.factorization.stage import Settings
-from distgw.runtime.choose import Client
+from distgw.runtime import Client, Location
 
 
 def treelets(

@@ -9,14 +9,13 @@ import numpy as np
 from distgw.core import checks
 from distgw.core.arrays import Array
 from distgw.core.random import generator
-from distgw.core.urls import Location
 from distgw.generators.points import labelled_points
 from distgw.graph.build import assemble
 from distgw.graph.build.edge_blocks import indexed_block
 from distgw.graph.graph import Graph
 from distgw.io.convert import graph_from_block
-from distgw.runtime.choose import Client
-from distgw.runtime.memory import Footprint, process_limit
+from distgw.runtime import Client, Footprint, Location
+from distgw.runtime.memory import process_limit
 
 RADIUS_NEIGHBORS = 16
 """The default radius gives the median point this many neighbours."""

@@ -9,14 +9,13 @@ from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, offsets_of
 from distgw.core.errors import InputError
 from distgw.core.random import generator
-from distgw.core.urls import Location
 from distgw.graph.build import assemble
 from distgw.graph.build.edge_blocks import integer_block
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
 from distgw.io.convert import graph_from_block
-from distgw.runtime.choose import Client
-from distgw.runtime.memory import Footprint, process_limit
+from distgw.runtime import Client, Footprint, Location
+from distgw.runtime.memory import process_limit
 
 
 def hierarchical(

@@ -7,14 +7,12 @@ import numpy as np
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, batches, frozen, offsets_of
 from distgw.core.random import generator, stream
-from distgw.core.urls import Location
 from distgw.generators.wiring import wire
 from distgw.graph.build import assemble
 from distgw.graph.build.edge_blocks import block_items, integer_block
 from distgw.graph.graph import Graph
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, held, run_job
-from distgw.storage.store import Facts, Part, Store
+from distgw.runtime import Client, Facts, Location, Part, Run, Store, held
+from distgw.runtime.run import run_job
 
 EDGES_PER_TASK = 1 << 20
 
@@ -80,13 +78,13 @@ def planted(
     )
     n_edges = n_nodes * mean_degree / 2
 
-    def steps(job: Job) -> Facts:
-        n_communities = job.once("layout", _lay_out, model)["n_communities"]
+    def steps(run: Run) -> Facts:
+        n_communities = run.once("layout", _lay_out, model)["n_communities"]
         spans = batches(n_communities, int(n_communities * EDGES_PER_TASK / n_edges) + 1)
-        parts = job.run("edges", _wire_part, spans, job.store, model)
-        job.once("truth", _truth, job.store)
-        job.release("layout")
-        return assemble.assemble(job, "edges", parts, None) | {"n_communities": n_communities}
+        parts = run.round("edges", _wire_part, spans, run.store, model)
+        run.once("truth", _truth, run.store)
+        run.release("layout")
+        return assemble.assemble(run, "edges", parts, None) | {"n_communities": n_communities}
 
     plan = {"model": "planted", **model._asdict()}
     return run_job(Graph, plan, steps, assemble.footprint(n_edges), out, overwrite, client)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError, name_some
-from distgw.core.urls import Location
 from distgw.graph.build.edge_blocks import labelled_block
 from distgw.graph.build.numbering import all_labels
 from distgw.graph.graph import Graph
@@ -17,6 +16,7 @@ from distgw.io.convert import graph_from_block
 from distgw.io.signals import aligned
 from distgw.io.text.cells import one_file, read_cells
 from distgw.io.text.spelling import as_meant
+from distgw.runtime import Location
 
 
 def labelled_points(points: Any) -> tuple[Array, Array]:

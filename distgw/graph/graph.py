@@ -13,6 +13,7 @@ from distgw.graph.csr import CSR, NO_WEIGHTS, joined, strengths, upper_half
 from distgw.graph.labels import NodeResult, NodeSets
 from distgw.interop import with_graph_tool, with_igraph, with_networkx
 from distgw.plot import networks
+from distgw.runtime import Size
 
 
 class Graph(NodeResult):
@@ -115,9 +116,13 @@ class Graph(NodeResult):
         return self.derived("strength", lambda: frozen(strengths(self.csr)))
 
     @property
+    def size(self) -> Size:
+        return Size(self.n_nodes, self.n_edges, self.weighted)
+
+    @property
     def nbytes(self) -> int:
         """The size of `csr`."""
-        return 8 * self.n_nodes + 2 * self.n_edges * (12 if self.weighted else 4)
+        return self.size.graph_bytes
 
     @property
     def partitions(self) -> list[range]:

@@ -8,9 +8,7 @@ import pandas as pd
 
 from distgw.core.arrays import Array, Ragged, frozen
 from distgw.core.errors import InputError, name_some
-from distgw.runtime.job import Job
-from distgw.runtime.result import Result
-from distgw.storage.store import Part, Store
+from distgw.runtime import Part, Result, Run, Store
 
 
 class NodeResult(Result):
@@ -93,9 +91,9 @@ class NodeSets(Sequence[Array]):
         return f"NodeSets({len(self):,} sets, {len(self.positions.values):,} members)"
 
 
-def keep_labels(job: Job, source: NodeResult) -> None:
+def keep_labels(run: Run, source: NodeResult) -> None:
     """Copy the labels of an input into the job's own store."""
-    job.once("nodes", _copy_labels, source.store)
+    run.once("nodes", _copy_labels, source.store)
 
 
 def index_of(labels: Array) -> pd.Index:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError, name_some
+from distgw.core.errors import InputError, name_some, option
 from distgw.interop.libraries import library_of
 from distgw.interop.network import Network
 
@@ -38,7 +38,8 @@ def attach(result: Any, graph: Theirs, *, prefix: str = "", overwrite: bool = Fa
     taken = [name for name in values if name in library.attribute_names(graph, on_edges)]
     if taken and not overwrite:
         raise InputError(
-            f"The graph has {name_some(taken)} already. Give prefix= or overwrite=True."
+            f"The graph has {name_some(taken)} already. Give {option('prefix')} or "
+            f"{option('overwrite', True)}."
         )
     for name, column in values.items():
         library.assign(graph, on_edges, name, column)

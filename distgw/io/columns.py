@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import NamedTuple, TypeAlias
 
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 
 Column: TypeAlias = int | str
 WeightOption: TypeAlias = Column | bool | None
@@ -87,7 +87,8 @@ def choose_columns(
     elif names and describes_nodes(names):
         raise InputError(
             f"{where} has the columns {names[0]!r} and {names[1]!r}, so it describes nodes. Read "
-            "it with read_node_table or, if these are the ends of edges, pass columns=(0, 1)."
+            "it with read_node_table or, if these are the ends of edges, pass "
+            f"{option('columns', (0, 1))}."
         )
     elif len(unclaimed) >= 2:
         source, target = unclaimed[:2]
@@ -98,16 +99,19 @@ def choose_columns(
         return EdgeColumns(source, target, None)
     if weight is None and names is None and spare and columns is None:
         raise InputError(
-            f"{where} has an unnamed third column, which may be a weight, a time or a sign. "
-            "Pass weight=2 (its position) to use it as the weight, or weight=False to ignore it."
+            f"{where} has an unnamed third column, which may be a weight, a time or a sign. Pass "
+            f"{option('weight', 2)} (its position) to use it as the weight, or "
+            f"{option('weight', False)} to ignore it."
         )
     if weight is None or (weight is True and named is not None):
         return EdgeColumns(source, target, named)
     if weight is True and len(spare) != 1:
-        raise InputError(f"{where} has {len(spare)} further columns. Name one with weight=.")
+        raise InputError(
+            f"{where} has {len(spare)} further columns. Name one with {option('weight')}."
+        )
     chosen = spare[0] if weight is True else find_column(weight, names, width, where)
     if chosen in (source, target):
-        raise InputError(f"weight={weight!r} names a node column. Positions count from 0.")
+        raise InputError(f"{option('weight', weight)} names a node column. Positions count from 0.")
     return EdgeColumns(source, target, chosen)
 
 
@@ -120,7 +124,9 @@ def choose_attribute(names: Sequence[str], weight: WeightOption, where: str) -> 
         return names[find_column(weight, names, len(names), where)]
     if weight is None or (weight is True and (named is not None or len(names) == 1)):
         return names[named or 0]
-    raise InputError(f"{where} has the edge attributes {names}. weight={weight!r} names none.")
+    raise InputError(
+        f"{where} has the edge attributes {names}. {option('weight', weight)} names none."
+    )
 
 
 def find_column(column: Column, names: Sequence[str] | None, width: int, where: str) -> int:

@@ -11,7 +11,6 @@ import pandas as pd
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.labels import distinct_labels
-from distgw.core.urls import Location
 from distgw.graph.build import assemble
 from distgw.graph.build.edge_blocks import EdgeBlock, block_items, indexed_block, slices
 from distgw.graph.graph import Graph
@@ -19,10 +18,9 @@ from distgw.interop.libraries import library_of
 from distgw.io.columns import Column, WeightOption, choose_columns
 from distgw.io.edges import matrix_block, network_block, table_block
 from distgw.io.read import read_graph
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
+from distgw.runtime import Client, Facts, Location, Part, Run
+from distgw.runtime.run import run_job
 from distgw.runtime.runner import Runner, Threads
-from distgw.storage.store import Facts, Part
 
 
 def as_graph(
@@ -78,11 +76,11 @@ def _from_blocks(
     client: Client,
     extras: Mapping[str, Mapping[str, Array]] | None,
 ) -> Graph:
-    def steps(job: Job) -> Facts:
+    def steps(run: Run) -> Facts:
         for name, arrays in (extras or {}).items():
-            job.once(name, dict, arrays)
+            run.once(name, dict, arrays)
         pieces = [piece for block in blocks for piece in slices(block)]
-        return assemble.assemble(job, "edges", job.run("edges", _keep, pieces), merge)
+        return assemble.assemble(run, "edges", run.round("edges", _keep, pieces), merge)
 
     plan = {"edges": blocks, "merge": merge, "extras": extras}
     n_edges = sum(len(block.ends) // 2 for block in blocks)

@@ -8,13 +8,18 @@ import pandas as pd
 import pyarrow as pa
 
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.core.labels import as_labels
 from distgw.graph.build.edge_blocks import EdgeBlock, indexed_block, labelled_block, text_block
 from distgw.interop.network import Network
 from distgw.io.columns import WeightOption, choose_attribute
 
-BAD_WEIGHT = "a weight must be a finite number that is not negative. Mend it, or pass weight=False."
+
+def bad_weight_message() -> str:
+    return (
+        "a weight must be a finite number that is not negative. "
+        f"Mend it, or pass {option('weight', False)}."
+    )
 
 
 def table_block(columns: Sequence[Any], where: str, first_row: int = 0) -> EdgeBlock:
@@ -68,7 +73,9 @@ def as_weights(values: Any, where: str, first_row: int = 0) -> Array:
         weights = pd.to_numeric(given.astype(str), errors="coerce").to_numpy(np.float64)
     if (bad := bad_weights(weights)).any():
         row = int(bad.argmax())
-        raise InputError(f"{where}, edge {first_row + row}: not {given.iloc[row]}; {BAD_WEIGHT}")
+        raise InputError(
+            f"{where}, edge {first_row + row}: not {given.iloc[row]}; {bad_weight_message()}"
+        )
     return weights
 
 

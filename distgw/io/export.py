@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 from fsspec.compression import compr
 
 from distgw.core.arrays import Array, offsets_of
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.core.labels import as_text
-from distgw.core.urls import Location, absolute
+from distgw.core.urls import absolute
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
 from distgw.io.archives import is_archive
@@ -27,6 +27,7 @@ from distgw.io.convert import as_graph
 from distgw.io.files import File, explained
 from distgw.io.formats.graphml_writer import write_graphml
 from distgw.io.text.spelling import ISOLATED, escaped, joined
+from distgw.runtime import Location
 
 log = logging.getLogger("distgw")
 
@@ -53,7 +54,9 @@ def _writer(file: File, graph: Any) -> Writer:
         carrier = None if graph is None else as_graph(graph)
         return lambda result, stream: write_graphml(result, carrier, stream)
     if graph is not None:
-        raise InputError("graph= is only for GraphML. Leave it out, or end the name in .graphml.")
+        raise InputError(
+            f"{option('graph')} is only for GraphML. Leave it out, or end the name in .graphml."
+        )
     if ".cmty" in PurePosixPath(file.name.lower()).suffixes and file.suffix in (".cmty", ".txt"):
         return _write_communities
     if file.suffix in (".csv", ".tsv"):
@@ -75,7 +78,9 @@ def _replacing(file: File, overwrite: bool) -> Iterator[IO[bytes]]:
         if system.isdir(path):
             raise InputError(f"{file.name} is a folder, which is never replaced. Name a file.")
         if system.exists(path) and not overwrite:
-            raise InputError(f"{file.name} exists. Give another name, or overwrite=True.")
+            raise InputError(
+                f"{file.name} exists. Give another name, or {option('overwrite', True)}."
+            )
     if is_archive(file.name):
         raise InputError(f"{file.name} names an archive. To compress the file, end it in .gz.")
     partial = f"{path.rpartition('/')[0]}/.{uuid.uuid4().hex}.partial"

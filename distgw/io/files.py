@@ -11,7 +11,7 @@ from fsspec.utils import infer_compression
 from isal import isal_zlib
 
 from distgw.core.digest import digest_json
-from distgw.core.errors import DistgwError, InputError
+from distgw.core.errors import DistgwError, InputError, option
 from distgw.core.urls import redacted
 from distgw.io import archives
 
@@ -124,7 +124,7 @@ def explained(
         raise
     except UnicodeError as error:
         raise InputError(
-            f"Cannot decode {name}: {error}. Name its encoding with encoding=."
+            f"Cannot decode {name}: {error}. Name its encoding with {option('encoding')}."
         ) from None
     except Exception as error:
         # By name, since these libraries are loaded only for the files that need them.

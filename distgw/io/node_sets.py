@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from distgw.core.arrays import Ragged
 from distgw.core.errors import InputError, name_some
-from distgw.core.urls import Location
 from distgw.graph.labels import NodeResult, NodeSets
 from distgw.io.columns import names_classes, names_nodes
 from distgw.io.formats.dispatch import format_of
@@ -18,6 +17,7 @@ from distgw.io.node_tables import read_node_table, table_of
 from distgw.io.text.cells import one_file, read_cells
 from distgw.io.text.sheets import Sheet
 from distgw.io.text.spelling import in_label_type
+from distgw.runtime import Location
 
 
 def as_seed_sets(graph: NodeResult, source: Any) -> Ragged:

@@ -10,7 +10,6 @@ import pyarrow as pa
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.labels import as_labels, as_text
-from distgw.core.urls import Location
 from distgw.graph.labels import NodeResult
 from distgw.io.columns import Column, find_column, names_nodes
 from distgw.io.content import seekable
@@ -19,6 +18,7 @@ from distgw.io.formats.dispatch import NETWORK_READERS, format_of
 from distgw.io.text.cells import are_labels, one_file, read_cells
 from distgw.io.text.sheets import Sheet
 from distgw.io.text.spelling import in_label_type
+from distgw.runtime import Location
 
 ROWS_JUDGED = 1000
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from distgw.core import checks
 from distgw.core.errors import InputError
-from distgw.core.urls import Location, absolute
+from distgw.core.urls import absolute
 from distgw.graph.build import assemble
 from distgw.graph.graph import Graph
 from distgw.io.columns import Column, WeightOption
@@ -14,12 +14,10 @@ from distgw.io.files import File, find_files
 from distgw.io.formats.dispatch import FORMATS, build_graph, shared_format
 from distgw.io.text.dialects import ReadOptions
 from distgw.io.text.numerals import MARKS
-from distgw.runtime.choose import Client, choose_runner
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
+from distgw.runtime import Client, Facts, Footprint, Location, Run, choose_runner
 from distgw.runtime.result import open_result
+from distgw.runtime.run import run_job
 from distgw.storage.access import is_store
-from distgw.storage.store import Facts
 
 BYTES_PER_EDGE, COMPRESSED_BYTES_PER_EDGE = 12, 4
 """Low guesses, to tell a file's edges from its size before it is read."""
@@ -73,8 +71,8 @@ def read_graph(
     files = runner.call(find_files, urls)
     kind = format or runner.call(shared_format, files)
 
-    def steps(job: Job) -> Facts:
-        return build_graph(job, files, kind, options, merge)
+    def steps(run: Run) -> Facts:
+        return build_graph(run, files, kind, options, merge)
 
     plan = {"files": [file.version for file in files], "format": kind, "merge": merge}
     return run_job(

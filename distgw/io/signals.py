@@ -8,11 +8,11 @@ import pandas as pd
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.labels import as_text
-from distgw.core.urls import Location
 from distgw.graph.alignment import as_floats
 from distgw.graph.labels import NodeResult
 from distgw.io.node_tables import read_node_table
 from distgw.io.text.numerals import are_numbers
+from distgw.runtime import Location
 
 
 def aligned(graph: NodeResult, signal: Any, what: str = "signal") -> Array:

@@ -12,10 +12,10 @@ from dask.utils import format_bytes
 
 import distgw
 from distgw.core.errors import DistgwError
-from distgw.core.urls import Location, absolute, redacted
+from distgw.core.urls import absolute, redacted
 from distgw.jobs.dry_run import rehearse
 from distgw.jobs.signatures import function_of
-from distgw.runtime.choose import Client, choose_runner
+from distgw.runtime import Client, Location, choose_runner
 from distgw.runtime.cluster import Cluster
 from distgw.runtime.runner import Runner
 from distgw.runtime.status import explain

@@ -12,18 +12,17 @@ from typing import Any
 from dask.utils import format_bytes
 
 from distgw.core.errors import ClusterError, DistgwError
-from distgw.core.urls import Location, redacted
+from distgw.core.urls import redacted
 from distgw.jobs.dry_run import estimate
 from distgw.jobs.jobfile import JobFile, load
 from distgw.jobs.record import SCRATCH, Status, begin, resume, write_record
 from distgw.jobs.steps import Step
-from distgw.runtime.choose import Client, choose_runner
-from distgw.runtime.memory import Footprint, Gate
-from distgw.runtime.result import Result
+from distgw.runtime import Client, Facts, Footprint, Location, Result, choose_runner
+from distgw.runtime.memory import Gate
 from distgw.runtime.runner import Cancelled, Runner
 from distgw.runtime.status import explain, pulse
 from distgw.storage.durable import stamped
-from distgw.storage.store import DamageError, Facts, OccupiedError
+from distgw.storage.store import DamageError, OccupiedError
 
 log = logging.getLogger("distgw.jobs")
 

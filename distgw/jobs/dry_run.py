@@ -9,14 +9,11 @@ from dask.utils import format_bytes
 
 import distgw
 from distgw.core.errors import InputError, StoreError
-from distgw.core.urls import Location
 from distgw.io.files import find_files
 from distgw.jobs.jobfile import JobFile, load
 from distgw.jobs.signatures import takes
 from distgw.jobs.steps import DOWNLOAD, Step, store_of
-from distgw.runtime.choose import Client, choose_runner
-from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
+from distgw.runtime import Client, Footprint, Location, Result, choose_runner
 from distgw.runtime.runner import Projection, Runner
 
 

@@ -10,10 +10,10 @@ from typing import Any
 from distgw.core import checks
 from distgw.core.digest import digest_json
 from distgw.core.errors import InputError
-from distgw.core.urls import Location, absolute
+from distgw.core.urls import absolute
 from distgw.jobs.signatures import calls, check_type, names_a_file, one_of, options_of
 from distgw.jobs.steps import GRAPH, FilePath, Reference, Step, check_values
-from distgw.storage.store import Facts
+from distgw.runtime import Facts, Location
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from distgw.core.errors import StoreError
-from distgw.core.urls import Location, absolute, redacted
+from distgw.core.urls import absolute, redacted
 from distgw.core.version import __version__
 from distgw.jobs.jobfile import JobFile, load
 from distgw.jobs.steps import store_of
-from distgw.runtime.choose import Client, choose_runner
+from distgw.runtime import Client, Facts, Location, choose_runner
 from distgw.storage.access import SILENCE_SECONDS, is_alive, read_status, state_of
 from distgw.storage.durable import stamped
-from distgw.storage.store import Facts
 from distgw.storage.tree import ZarrTree
 
 RECORD, CANCEL, SCRATCH = "_job", "_cancel", "_scratch"

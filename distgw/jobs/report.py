@@ -14,15 +14,13 @@ import pandas as pd
 from dask.utils import format_bytes
 
 import distgw
-from distgw.core.errors import DistgwError, InputError
-from distgw.core.urls import Location
+from distgw.core.errors import DistgwError, InputError, option
 from distgw.jobs.jobfile import JobFile
 from distgw.jobs.record import output_of, status
 from distgw.jobs.steps import GRAPH, store_of
-from distgw.runtime.choose import Client
-from distgw.runtime.result import Result, display
+from distgw.runtime import Client, Facts, Location, Result
+from distgw.runtime.result import display
 from distgw.runtime.table import Table
-from distgw.storage.store import Facts
 
 MAX_ROWS_SHOWN, MAX_COLUMNS_SHOWN = 12, 12
 MAX_NODES_SHOWN = 50_000
@@ -52,7 +50,9 @@ def report(
         with Path(file).expanduser().open("w" if overwrite else "x", encoding="utf-8") as stream:
             stream.write(page)
     except FileExistsError:
-        raise InputError(f"{file} exists. Give another name, or overwrite=True.") from None
+        raise InputError(
+            f"{file} exists. Give another name, or {option('overwrite', True)}."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}.") from None
 

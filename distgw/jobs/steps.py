@@ -12,13 +12,11 @@ from distgw.core.errors import InputError
 from distgw.core.urls import redacted
 from distgw.io.files import find_files
 from distgw.jobs.signatures import function_of, one_of, options_of, takes
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
+from distgw.runtime import Facts, Footprint, Result, Run
+from distgw.runtime.run import run_job
 from distgw.runtime.runner import Runner
 from distgw.runtime.table import Table, keep_table
 from distgw.storage.access import is_store
-from distgw.storage.store import Facts
 
 GRAPH = "graph"
 """The name of the step that makes a graph."""
@@ -73,8 +71,8 @@ class Step:
             where = {"client": runner} if takes(self.call, "client") else {}
             return function_of(self.call)(**arguments, **placement, **where)
 
-        def steps(job: Job) -> Facts:
-            return keep_table(job, call())
+        def steps(run: Run) -> Facts:
+            return keep_table(run, call())
 
         if takes(self.call, "out"):
             return call(out=url, overwrite=overwrite)

@@ -9,7 +9,6 @@ import pandas as pd
 from distgw.core import checks
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError
-from distgw.core.urls import Location
 from distgw.electrical.estimators import CURRENTS, TREES
 from distgw.electrical.resistance import MAX_NODES_EXACT
 from distgw.graph.graph import Graph
@@ -18,10 +17,8 @@ from distgw.graph.pairs import as_pairs
 from distgw.graph.traversal import components
 from distgw.io.convert import as_graph
 from distgw.metrics import pair_samples
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part, Store
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Run, Store
+from distgw.runtime.run import run_job
 
 DEFAULT_DRAWS = {"tree": 64, "partition": 64, "stretch": 64, "resistance": 256}
 MAX_PARTS, WORK_PER_TASK = 32, 1 << 21
@@ -119,24 +116,25 @@ def _measure(
     if exact:
         pieces = batches(n_pairs, n_pairs if dense else max(-(-n_pairs // MAX_PARTS), 4))
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
-        job.once("pairs", _keep_pairs, graph, pairs)
+    def steps(run: Run) -> Facts:
+        keep_labels(run, graph)
+        run.once("pairs", _keep_pairs, graph, pairs)
         if exact:
-            job.run("samples", pair_samples.solved, pieces, graph, job.store, dense)
+            run.round("samples", pair_samples.solved, pieces, graph, run.store, dense)
         else:
-            job.run("samples", pair_samples.drawn, pieces, graph, job.store, metric, random_seed)
-        found = job.once("values", _combine, job.store, metric, exact, [*map(len, pieces)])
-        job.release("samples")
+            run.round("samples", pair_samples.drawn, pieces, graph, run.store, metric, random_seed)
+        found = run.once("values", _combine, run.store, metric, exact, [*map(len, pieces)])
+        run.release("samples")
         sizes = {"n_nodes": graph.n_nodes, "n_pairs": n_pairs, "n_draws": None if exact else count}
         return {"metric": metric, **sizes, **found}
 
     plan: Facts = {"graph": graph, "pairs": pairs, "metric": metric}
     plan |= {"n_draws": count, "random_seed": random_seed}
     footprint = Footprint(
-        shared=(CURRENTS if metric == "resistance" else TREES).prepared_bytes(graph) + 24 * n_pairs,
+        shared=(CURRENTS if metric == "resistance" else TREES).prepared_bytes(graph.size)
+        + 24 * n_pairs,
         task=64 * n_pairs + (16 * graph.n_nodes**2 if dense else 150 * graph.n_nodes),
-        stored=n_pairs * (40 + 16 * (1 if exact else len(pieces))),
+        result=n_pairs * (40 + 16 * (1 if exact else len(pieces))),
     )
     return run_job(Distances, plan, steps, footprint, out, overwrite, client)
 

@@ -7,16 +7,13 @@ import numpy as np
 from distgw.core import checks
 from distgw.core.arrays import Array, batches
 from distgw.core.random import generator
-from distgw.core.urls import Location
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.traversal import shortest_lengths
 from distgw.io.convert import as_graph
 from distgw.metrics.four_point import defects, largest_defect
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part, Store
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Run, Store
+from distgw.runtime.run import run_job
 
 MAX_NODES_EXHAUSTIVE, DEFAULT_SAMPLE, LARGEST_SAMPLE = 512, 256, 4096
 N_QUADRUPLES, ARCS_PER_TASK = 20_000, 1 << 25
@@ -70,11 +67,11 @@ def hyperbolicity(
     sample = np.sort(generator(random_seed, "sample").choice(graph.n_nodes, size, replace=False))
     pieces = batches(size, max(ARCS_PER_TASK // (graph.n_nodes + 2 * graph.n_edges), 1))
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
-        job.run("distances", _shortest_paths, pieces, graph, sample)
-        found = job.once("defects", _search, job.store, len(pieces), sample, random_seed)
-        job.release("distances")
+    def steps(run: Run) -> Facts:
+        keep_labels(run, graph)
+        run.round("distances", _shortest_paths, pieces, graph, sample)
+        found = run.once("defects", _search, run.store, len(pieces), sample, random_seed)
+        run.release("distances")
         exact = size == graph.n_nodes
         return {"n_nodes": graph.n_nodes, "sample_size": size, "exact": exact, **found}
 

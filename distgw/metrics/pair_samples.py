@@ -10,8 +10,7 @@ from distgw.electrical.estimators import random_potentials
 from distgw.graph.csr import upper_half
 from distgw.graph.graph import Graph
 from distgw.metrics.tree_paths import heavy_paths, path_lengths
-from distgw.runtime.job import held
-from distgw.storage.store import Part, Store
+from distgw.runtime import Part, Store, held
 from distgw.trees.spanning import draw_trees
 
 

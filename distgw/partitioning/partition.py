@@ -7,16 +7,13 @@ import pandas as pd
 
 from distgw.core import checks
 from distgw.core.arrays import Array, frozen
-from distgw.core.urls import Location
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.quotient import cut_weights
 from distgw.io.convert import as_graph
 from distgw.partitioning.multilevel import cut_into
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Run
+from distgw.runtime.run import run_job
 
 
 class Partition(NodeResult):
@@ -55,14 +52,14 @@ def partition(
     graph = as_graph(graph, client=client)
     n_parts = checks.whole("n_parts", n_parts, most=graph.n_nodes)
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
-        found = job.once("parts", _cut, graph, n_parts, random_seed)
+    def steps(run: Run) -> Facts:
+        keep_labels(run, graph)
+        found = run.once("parts", _cut, graph, n_parts, random_seed)
         return {"n_nodes": graph.n_nodes, "n_parts": n_parts, **found}
 
     plan = {"graph": graph, "n_parts": n_parts, "random_seed": random_seed}
     task = cutting_bytes(graph.n_nodes, 2 * graph.n_edges)
-    footprint = Footprint(graph.nbytes, task, stored=12 * graph.n_nodes)
+    footprint = Footprint(graph.nbytes, task, result=12 * graph.n_nodes)
     return run_job(Partition, plan, steps, footprint, out, overwrite, client)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from distgw.core import checks
 from distgw.core.arrays import Array, frozen
-from distgw.core.errors import InputError, name_some
+from distgw.core.errors import InputError, name_some, option
 from distgw.graph.graph import Graph
 from distgw.io.node_tables import read_node_table
 
@@ -71,8 +71,8 @@ def _numbers(labels: pd.Series) -> Array:
     values = pd.to_numeric(labels.astype(object), errors="coerce").to_numpy(np.float64)
     if (faulty := ~np.isfinite(values)).any():
         raise InputError(
-            f"Known values must be finite numbers, not {name_some(labels[faulty].tolist())}. "
-            "Mend them, or give kind='classes'."
+            f"Known values must be finite numbers, not {name_some(labels[faulty].tolist())}. Mend "
+            f"them, or give {option('kind', 'classes')}."
         )
     return values
 

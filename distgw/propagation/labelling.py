@@ -11,7 +11,7 @@ from distgw.linalg.conjugate_gradients import COLUMNS_PER_SOLVE
 from distgw.propagation import smoothers
 from distgw.propagation.known_labels import Known
 from distgw.propagation.smoothers import Problem
-from distgw.storage.store import Part, Store
+from distgw.runtime import Part, Store
 
 CLASS_TOLERANCE, VALUE_TOLERANCE = 1e-6, 1e-10
 SURE = 1 - 1e-4

@@ -7,8 +7,7 @@ import pandas as pd
 
 from distgw.core import checks
 from distgw.core.arrays import Array, batches
-from distgw.core.errors import InputError
-from distgw.core.urls import Location
+from distgw.core.errors import InputError, option
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.io.convert import as_graph
@@ -16,10 +15,8 @@ from distgw.linalg.conjugate_gradients import COLUMNS_PER_SOLVE
 from distgw.propagation import labelling
 from distgw.propagation.known_labels import as_known
 from distgw.propagation.smoothers import KERNELS
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts
+from distgw.runtime import Client, Facts, Footprint, Location, Run
+from distgw.runtime.run import run_job
 
 METHODS = ("centered", "harmonic", "regularized", "diffusion", "trees")
 DEFAULT_SCALE, DEFAULT_NOISE, CORE_SIZE = 10.0, 1.0, 1000
@@ -87,15 +84,15 @@ def propagate(
         n_classes, COLUMNS_PER_SOLVE * (n_classes // (COLUMNS_PER_SOLVE * MAX_PARTS) + 1)
     )
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
-        shared = (graph, basis, job.store, chosen, given)
+    def steps(run: Run) -> Facts:
+        keep_labels(run, graph)
+        shared = (graph, basis, run.store, chosen, given)
         if n_classes:
-            job.run("scores", labelling.score_classes, pieces, *shared)
-            found = job.once("labels", labelling.elect, job.store, len(pieces), given)
-            job.release("scores")
+            run.round("scores", labelling.score_classes, pieces, *shared)
+            found = run.once("labels", labelling.elect, run.store, len(pieces), given)
+            run.release("scores")
         else:
-            found = job.once("labels", labelling.estimate_values, *shared)
+            found = run.once("labels", labelling.estimate_values, *shared)
         sizes = {"n_nodes": graph.n_nodes, "n_known": len(given.nodes), **found}
         what = {"labels_are": "classes" if n_classes else "values", "n_classes": n_classes or None}
         return {"method": method, **what, **sizes}
@@ -104,7 +101,7 @@ def propagate(
     footprint = Footprint(
         shared=graph.nbytes + 40 * graph.n_nodes,
         task=(40 * COLUMNS_PER_SOLVE + 40) * graph.n_nodes,
-        stored=20 * graph.n_nodes * (len(pieces) + 1),
+        result=20 * graph.n_nodes * (len(pieces) + 1),
     )
     return run_job(Propagation, plan, steps, footprint, out, overwrite, client)
 
@@ -114,14 +111,19 @@ def _checked_method(name: str, scale: float | None, noise: float | None) -> labe
         scale = checks.number("scale", DEFAULT_SCALE if scale is None else scale)
         noise = checks.number("noise", DEFAULT_NOISE if noise is None else noise)
     elif scale is not None or noise is not None:
-        raise InputError("scale= and noise= go with method='regularized' or method='diffusion'.")
+        raise InputError(
+            f"{option('scale')} and {option('noise')} go with {option('method', 'regularized')} or "
+            f"{option('method', 'diffusion')}."
+        )
     return labelling.Method(name, scale, noise)
 
 
 def _checked_basis(graph: Graph, method: str, basis: Any, random_seed: int, client: Client) -> Any:
     if method in ("centered", "harmonic"):
         if basis is not None:
-            raise InputError(f"method={method!r} uses no basis. Choose another, or leave it out.")
+            raise InputError(
+                f"{option('method', method)} uses no basis. Choose another, or leave it out."
+            )
         return None
     from distgw.factorization.mmf import mmf
     from distgw.factorization.result import Factorization
@@ -134,5 +136,8 @@ def _checked_basis(graph: Graph, method: str, basis: Any, random_seed: int, clie
         return make(graph, **size, random_seed=random_seed, client=client)
     is_right_type = isinstance(basis, Bases if method == "trees" else Factorization)
     if not (is_right_type and np.array_equal(basis.nodes, graph.nodes)):
-        raise InputError(f"For method={method!r}, basis= must be {make.__name__} of this graph.")
+        raise InputError(
+            f"For {option('method', method)}, {option('basis')} must be {make.__name__} of this "
+            "graph."
+        )
     return basis

@@ -7,14 +7,13 @@ import numpy as np
 
 from distgw.core.arrays import Array, frozen, offsets_of
 from distgw.core.compiled import kernel
-from distgw.core.errors import LimitError
+from distgw.core.errors import LimitError, option
 from distgw.electrical.estimators import CURRENTS
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
 from distgw.linalg import conjugate_gradients
-from distgw.runtime.job import held
-from distgw.runtime.memory import Footprint, process_limit
-from distgw.storage.store import Store
+from distgw.runtime import Footprint, Store, held
+from distgw.runtime.memory import process_limit
 from distgw.wavelets.haar.transform import Splits, list_splits
 
 KERNELS: dict[str, Callable[[Array], Array]] = {
@@ -61,7 +60,7 @@ def harmonic(problem: Problem, columns: Array, tolerance: float) -> Array:
         return found
     from distgw.linalg.laplacian import Solver, laplacian
 
-    Footprint(CURRENTS.prepared_bytes(graph)).check(process_limit(), in_memory=False)
+    Footprint(CURRENTS.prepared_bytes(graph.size)).check(process_limit(), in_memory=False)
     solver = held(problem.store, "nodes", "solver", lambda: Solver(laplacian(graph)[free][:, free]))
     found = inflow()
     for column in found.T:
@@ -94,7 +93,7 @@ def gaussian_process(
     if failed:
         raise LimitError(
             f"The Gaussian process did not converge in {MAX_KERNEL_ITERATIONS:,} iterations at "
-            f"noise={noise:g}. Raise it."
+            f"{option('noise', noise)}. Raise it."
         )
     return np.asarray(mean + covariance_times(coefficients))
 

@@ -14,7 +14,7 @@ from distributed import Client, Future, KilledWorker, as_completed
 from distributed.comm import CommClosedError
 
 from distgw.core.arrays import Array, frozen
-from distgw.core.errors import ClusterError, LimitError
+from distgw.core.errors import ClusterError, LimitError, option
 from distgw.runtime.memory import Footprint
 from distgw.runtime.runner import Round, Runner, Written
 from distgw.runtime.shipping import Parcel, ship
@@ -94,7 +94,7 @@ class Cluster(Runner):
             raise LimitError(
                 f"This job stores about {format_bytes(int(footprint.stored))}, and at most "
                 f"{format_bytes(MAX_BYTES_THROUGH_CLIENT)} may pass through the client. Give "
-                "out=, or name a shared folder in the Dask setting distgw.scratch."
+                f"{option('out')}, or name a shared folder in the Dask setting distgw.scratch."
             )
         footprint.check(self.memory_limit(), in_memory=False)
 
@@ -103,7 +103,7 @@ class Cluster(Runner):
             raise LimitError(
                 f"An input holds {format_bytes(store.nbytes)} in the client's memory, and at most "
                 f"{format_bytes(MAX_BYTES_THROUGH_CLIENT)} is shipped to workers. Make it with "
-                "out=, so that they can load it themselves."
+                f"{option('out')}, so that they can load it themselves."
             )
 
     def _submit(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> list[Future]:

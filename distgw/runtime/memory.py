@@ -10,7 +10,7 @@ import dask
 import psutil
 from dask.utils import format_bytes, parse_bytes
 
-from distgw.core.errors import LimitError
+from distgw.core.errors import LimitError, option
 
 INTERPRETER_BYTES = 464 << 20
 """What Python, the libraries and the compiler take in a process that has run every method."""
@@ -19,31 +19,57 @@ USABLE_SHARE = 0.8
 """A Dask worker pauses at this share of its limit."""
 
 
+class Size(NamedTuple):
+    """The size of a plan's inputs, from which its footprint follows."""
+
+    n_nodes: int
+    n_edges: int = 0
+    weighted: bool = False
+    n_bases: int = 0
+    n_queries: int = 1
+    """How many seed sets, signals, pairs of nodes, classes or time steps there are."""
+    other_bytes: float = 0
+    """The memory of any further inputs that tasks load."""
+
+    @property
+    def graph_bytes(self) -> int:
+        """The memory of the graph's rows."""
+        return 8 * self.n_nodes + 2 * self.n_edges * (12 if self.weighted else 4)
+
+
 class Footprint(NamedTuple):
-    """The bytes that a job needs at its peak."""
+    """The bytes that a plan needs at its peak."""
 
     shared: float = 0
     """Once in each process: the graph, and what is prepared from it."""
     task: float = 0
     """For each running task."""
-    stored: float = 0
-    """In the store, scaffolding included."""
+    result: float = 0
+    """In the finished store."""
+    intermediate: float = 0
+    """In the store, until later rounds release them."""
+
+    @property
+    def stored(self) -> float:
+        return self.result + self.intermediate
 
     def peak(self, n_threads: int = 1) -> int:
         """The bytes of a process that runs `n_threads` tasks at once."""
         return int(INTERPRETER_BYTES + self.shared + n_threads * self.task)
 
     def needed(self, in_memory: bool = False) -> int:
-        """The least memory limit under which the job runs."""
+        """The least memory limit under which the plan runs."""
         return int((self.peak() + in_memory * self.stored) / USABLE_SHARE)
 
     def check(self, limit: int, in_memory: bool) -> None:
-        """Refuse a job that does not fit in `limit` bytes even with one task at a time."""
+        """Refuse a plan that does not fit in `limit` bytes even with one task at a time."""
         needed = self.needed(in_memory)
         if needed > limit:
-            remedy = "Give out= to keep the result on disk, or use" if in_memory else "Use"
+            remedy = (
+                f"Give {option('out')} to keep the result on disk, or use" if in_memory else "Use"
+            )
             raise LimitError(
-                f"This job needs about {format_bytes(needed)} of memory in one process, and the "
+                f"This call needs about {format_bytes(needed)} of memory in one process, and the "
                 f"limit is {format_bytes(limit)}. {remedy} processes with more memory."
             )
 

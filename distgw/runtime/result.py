@@ -4,13 +4,14 @@ import html
 import weakref
 from collections.abc import Callable, Hashable, Mapping
 from types import MappingProxyType
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from distgw.core.arrays import Array
 from distgw.core.digest import digest_json
 from distgw.core.urls import Location, absolute, redacted
 from distgw.runtime import worker_cache
 from distgw.runtime.choose import Client, choose_runner
+from distgw.runtime.memory import Size
 from distgw.storage.access import open_store
 from distgw.storage.store import Header, Store
 
@@ -22,6 +23,13 @@ class Result:
     """An immutable handle on a finished store. Its arrays load when they are first used.
 
     A subclass's name is the `kind` in its stores, and the name under which distgw exports it.
+    """
+
+    dimensions: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """The names of each stored array's axes, by "round/array", where `*` matches any text.
+
+    Parts are joined along the first axis, or stacked if there is one name more than an array has
+    axes. An array whose name ends in "offsets" has the name of the rows that it bounds.
     """
 
     store: Store
@@ -57,6 +65,20 @@ class Result:
     def summary(self) -> Mapping[str, Any]:
         """The figures that describe the result."""
         return MappingProxyType(self.header.summary)
+
+    @property
+    def size(self) -> Size:
+        """What plans need to know of this input to estimate their memory."""
+        return Size(self.summary.get("n_nodes", 0), self.summary.get("n_edges", 0))
+
+    @property
+    def n_frames(self) -> int:
+        """The number of pieces in which `to_dask` loads the table."""
+        return 1
+
+    def partial_frame(self, piece: int) -> Any:
+        """One piece of the rows of `to_frame`."""
+        return cast(Any, self).to_frame()
 
     def n_parts(self, round_name: str) -> int:
         return self.header.rounds.get(round_name, 0)

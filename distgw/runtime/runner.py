@@ -14,7 +14,7 @@ from dask.system import CPU_COUNT
 from distgw.core.errors import DistgwError
 from distgw.runtime.blas import serial_blas
 from distgw.runtime.memory import Footprint, gate, process_limit
-from distgw.storage.store import Facts, Part, Store
+from distgw.storage.store import Facts, Store
 
 T = TypeVar("T")
 Written = Generator[tuple[int, Facts], None, None]
@@ -40,7 +40,7 @@ class Round:
 
     kind: str
     name: str
-    function: Callable[..., Part]
+    function: Callable[..., Any]
     shared: tuple[Any, ...]
     footprint: Footprint
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distgw.runtime.job import Job
 from distgw.runtime.result import Result
+from distgw.runtime.run import Run
 from distgw.storage.store import DamageError, Facts
 
 
@@ -28,7 +28,7 @@ class Table(Result):
         return values.mask(self.store.read("table", 0, f"missing-{position}"))
 
 
-def keep_table(job: Job, value: Any) -> Facts:
+def keep_table(run: Run, value: Any) -> Facts:
     """Store a result, frame, series, array, dictionary or number. Returns its summary."""
     summary = dict(getattr(value, "summary", {}))
     if hasattr(value, "to_frame"):
@@ -45,5 +45,5 @@ def keep_table(job: Job, value: Any) -> Facts:
             values = np.array([str(each) for each in column], dtype=object)
             part[f"missing-{position}"] = column.isna().to_numpy()
         part[f"values-{position}"] = values
-    job.once("table", dict, part)
+    run.once("table", dict, part)
     return summary | {"n_rows": len(frame)}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from distgw.core.errors import ClusterError, DistgwError
+from distgw.core.errors import ClusterError, DistgwError, spelling
 from distgw.core.version import __version__
 from distgw.runtime.memory import process_limit
 from distgw.runtime.shipping import Input, Parcel
@@ -18,9 +18,10 @@ class Call:
     """A function with its arguments. A user's mistake is returned, as no fault of the worker."""
 
     def __init__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
-        self.function, self.args = function, args
+        self.function, self.args, self.as_flags = function, args, spelling.as_flags
 
     def __call__(self) -> Any:
+        spelling.as_flags = self.as_flags
         try:
             return self.function(*self.args)
         except DistgwError as error:
@@ -43,11 +44,13 @@ class Task:
 
     def __init__(self, work: Parcel, store: Store | None, versions: dict[str, str]) -> None:
         self.work, self.store, self.versions = work, store, versions
+        self.as_flags = spelling.as_flags
 
     def identity(self) -> "Task":
         return self
 
     def run(self, piece: Piece, *inputs: Input) -> Any:
+        spelling.as_flags = self.as_flags
         return Call(self._write, (piece, inputs))()
 
     def _write(self, piece: Piece, inputs: tuple[Input, ...]) -> tuple[int, Facts]:

@@ -5,7 +5,7 @@ import re
 import time
 
 from distgw.core.digest import digest_json
-from distgw.core.errors import StoreError
+from distgw.core.errors import StoreError, option
 from distgw.core.version import __version__
 from distgw.storage.durable import FORMAT, DurableStore, is_intact, stamped
 from distgw.storage.store import DamageError, Facts, Header, OccupiedError
@@ -53,8 +53,8 @@ def claim(url: str, plan: Facts, overwrite: bool) -> tuple[DurableStore, Header 
         if digest_json(root["plan"]) == digest_json(plan):
             return open_store(url)
         raise OccupiedError(
-            f"{tree.name} already holds a different result ({root['plan']['kind']}). "
-            "Give another out=, or overwrite=True to replace it."
+            f"{tree.name} already holds a different result ({root['plan']['kind']}). Give another "
+            f"{option('out')}, or {option('overwrite', True)} to replace it."
         )
     run = f"run-{digest_json([plan, __version__])[:16]}"
     repeating = root.get("run") == run
@@ -67,8 +67,8 @@ def claim(url: str, plan: Facts, overwrite: bool) -> tuple[DurableStore, Header 
     if any(map(is_alive, tree.documents(others))):
         tree.write_document(run, {"state": "refused", "heartbeat": 0})
         raise StoreError(
-            f"A different job is writing to {tree.name}. Give another out=, or stop that job "
-            f"and wait {SILENCE_SECONDS} seconds."
+            f"A different job is writing to {tree.name}. Give another {option('out')}, or stop "
+            f"that job and wait {SILENCE_SECONDS} seconds."
         )
     return DurableStore(url, run, identity=digest_json([url, run]), replaces=others), None
 
@@ -97,12 +97,14 @@ def is_alive(status: Facts | None) -> bool:
 
 def _refuse_foreign_files(tree: ZarrTree) -> None:
     if tree.is_file():
-        raise StoreError(f"{tree.name} is a file, and is never replaced. Give out= a new folder.")
+        raise StoreError(
+            f"{tree.name} is a file, and is never replaced. Give {option('out')} a new folder."
+        )
     children = [name for name in tree.children() if not name.endswith(".partial")]
     if children and tree.document("") is None and not any(map(_is_run, children)):
         raise StoreError(
             f"{tree.name} holds files that are not a distgw store, and they are never replaced. "
-            "Give out= a new or empty folder."
+            f"Give {option('out')} a new or empty folder."
         )
 
 
@@ -129,6 +131,6 @@ def _read_root(tree: ZarrTree) -> Facts | None:
     if not (root and is_intact(root) and _is_run(root.get("run"))):
         raise DamageError(
             f"The header zarr.json of {tree.name} is damaged. Restore the store from a copy, or "
-            "compute it again with overwrite=True."
+            f"compute it again with {option('overwrite', True)}."
         )
     return root

@@ -9,7 +9,7 @@ import numpy as np
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.digest import digest_array, digest_json
-from distgw.core.errors import StoreError
+from distgw.core.errors import StoreError, option
 from distgw.storage.store import DamageError, Facts, Header, Part, Store, as_stored, items_of
 from distgw.storage.tree import UNDECODABLE, ZarrTree
 
@@ -97,8 +97,8 @@ class DurableStore(Store):
 
     def _damage(self, path: str) -> DamageError:
         return DamageError(
-            f"The array {path} in {self.tree.name} is missing or damaged. "
-            "Restore the store from a copy, or compute it again with overwrite=True."
+            f"The array {path} in {self.tree.name} is missing or damaged. Restore the store from a "
+            f"copy, or compute it again with {option('overwrite', True)}."
         )
 
 

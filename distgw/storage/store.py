@@ -6,7 +6,7 @@ receipt is, so a part that was cut short is simply written again.
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ from distgw.core.arrays import Array
 from distgw.core.errors import StoreError
 
 Facts: TypeAlias = dict[str, Any]
-Part: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
+Part: TypeAlias = Facts | Iterator[tuple[str, Any]]
 """Arrays and facts by name. A task that yields the pairs holds only one array at a time."""
 
 
@@ -75,7 +75,7 @@ def as_stored(facts: Facts) -> Facts:
     return json.loads(json.dumps(facts))
 
 
-def items_of(part: Part) -> Iterable[tuple[str, Any]]:
+def items_of(part: Part | Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
     """A part's names and values, with NumPy's scalars as Python's."""
     for name, value in part.items() if isinstance(part, Mapping) else part:
         yield name, value.item() if isinstance(value, np.generic) else value

@@ -4,7 +4,7 @@ from itertools import takewhile
 
 import pandas as pd
 
-from distgw.core.errors import InputError, name_some
+from distgw.core.errors import InputError, name_some, option
 from distgw.io.columns import Column
 from distgw.io.content import encoding_of
 from distgw.io.files import File
@@ -61,6 +61,6 @@ def _is_header(file: File, row: Row, below: list[Row]) -> bool:
     if has_fractions or not row[0] or row == [*map(str, range(len(row)))]:
         return True
     raise InputError(
-        f"{file.name} begins with {name_some(row)}, which may name the series or be readings. "
-        "Pass header=True or header=False."
+        f"{file.name} begins with {name_some(row)}, which may name the series or be readings. Pass "
+        f"{option('header', True)} or {option('header', False)}."
     )

@@ -8,15 +8,12 @@ import numpy as np
 
 from distgw.core import checks
 from distgw.core.arrays import Array, batches
-from distgw.core.urls import Location
 from distgw.graph.build import assemble
 from distgw.graph.build.edge_blocks import block_items, indexed_block
 from distgw.graph.graph import Graph
 from distgw.io.columns import Column
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, held, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part, Store
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Run, Store, held
+from distgw.runtime.run import run_job
 from distgw.timeseries.semblance import MIN_TIMES, Analysis, Phases, phases_of
 from distgw.timeseries.tables import as_series
 
@@ -70,11 +67,11 @@ def series_graph(
     row_bytes = n_times * (8 * len(analysis.periods) + 4)
     blocks = batches(n_series, block_size(n_times, analysis))
 
-    def steps(job: Job) -> Facts:
-        job.run("phases", _transform, [values[b.start : b.stop] for b in blocks], analysis)
-        parts = job.run("edges", _link, range(len(blocks)), job.store, names, blocks, picks)
-        job.release("phases")
-        found = assemble.assemble(job, "edges", parts, "max")
+    def steps(run: Run) -> Facts:
+        run.round("phases", _transform, [values[b.start : b.stop] for b in blocks], analysis)
+        parts = run.round("edges", _link, range(len(blocks)), run.store, names, blocks, picks)
+        run.release("phases")
+        found = assemble.assemble(run, "edges", parts, "max")
         kept = ("n_nodes", "n_edges", "weighted", "fingerprint")
         return {key: found[key] for key in kept} | {"n_times": n_times, "periods": analysis.periods}
 

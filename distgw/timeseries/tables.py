@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from distgw.core.arrays import Array, frozen
-from distgw.core.errors import InputError, name_some
+from distgw.core.errors import InputError, name_some, option
 from distgw.core.labels import as_labels
 from distgw.graph.build.numbering import numbers_if_all
 from distgw.io.columns import Column
@@ -46,7 +46,7 @@ def as_series(
     elif not times.is_unique:
         raise InputError(
             f"The time {times[times.duplicated()][0]} has several rows. If this is a long table, "
-            "give its columns with time=, name= and value=."
+            f"give its columns with {option('time')}, {option('name')} and {option('value')}."
         )
     else:
         # Where no times were found, a column of words may be those, and must be pointed out.
@@ -87,7 +87,8 @@ def _widened(
     if len(names) != 1 or len(values) != 1:
         raise InputError(
             f"Besides times, the table has the columns {name_some(table.columns.tolist())}. Say "
-            "which names the series with name=, and which holds the readings with value=."
+            f"which names the series with {option('name')}, and which holds the readings with "
+            f"{option('value')}."
         )
     keys = _keys(table, times, names[0])
     readings = pd.Series(_numbers(table.iloc[:, values[0]]), keys)
@@ -130,8 +131,8 @@ def _numbers(column: pd.Series) -> Array:
         faulty = unread.filter(~are_numbers(unread)).to_pylist() or unread.to_pylist()
     if faulty:
         raise InputError(
-            f"The column '{column.name}' holds {name_some(faulty, 3)}, and readings must be "
-            "finite numbers or gaps. If it holds the times, name it with time=."
+            f"The column '{column.name}' holds {name_some(faulty, 3)}, and readings must be finite "
+            f"numbers or gaps. If it holds the times, name it with {option('time')}."
         )
     return values
 

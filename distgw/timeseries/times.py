@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from distgw.core.errors import InputError, name_some
+from distgw.core.errors import InputError, name_some, option
 from distgw.io.columns import Column, find_column
 
 UNNAMED = ["", "Unnamed: 0"]
@@ -28,7 +28,7 @@ def split_times(table: pd.DataFrame, time: Column | None) -> tuple[pd.DataFrame,
     if len(found) > 1:
         raise InputError(
             f"Any of {name_some(table.columns[found].tolist())} may hold the times. Keep one, or "
-            "choose with time=."
+            f"choose with {option('time')}."
         )
     times = pd.Index(table.iloc[:, found[0]]) if found else table.index
     if times.hasnans:

@@ -1,23 +1,20 @@
 """Uniform spanning trees."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from distgw.core import checks
 from distgw.core.arrays import Array, batches, frozen
-from distgw.core.errors import LimitError
+from distgw.core.errors import LimitError, option
+from distgw.core.options import Count, Seed
 from distgw.core.random import stream
-from distgw.core.urls import Location
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
+from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, method
 from distgw.trees.walk_graph import prepare
 from distgw.trees.wilson import draw_tree
 
@@ -26,7 +23,21 @@ NODES_PER_TASK = 1 << 22
 
 
 class SpanningTrees(NodeResult):
-    """Independent random spanning trees: forests, if the graph has several components."""
+    """Independent random spanning trees: forests, if the graph has several components.
+
+    Attributes
+    ----------
+    parents : sequence of ndarray of int32
+        For each tree, the position in `nodes` of each node's parent. A root is its own parent.
+
+    Examples
+    --------
+    >>> trees = dg.spanning_trees([("a", "b"), ("b", "c")])
+    >>> trees.to_frame().shape
+    (2, 3)
+    """
+
+    dimensions: ClassVar = {"trees/parents": ("tree", "node")}
 
     def __len__(self) -> int:
         return int(self.summary["n_trees"])
@@ -65,8 +76,30 @@ class Parents(Sequence[Array]):
         return np.concatenate(self._trees.parts("trees", "parents"), dtype=dtype)
 
 
+class SpanningTreesPlan(Plan[SpanningTrees]):
+    n_trees: Count
+    random_seed: Seed
+
+    def footprint(self, size: Size) -> Footprint:
+        return Footprint(
+            shared=sampler_bytes(size),
+            task=8 * size.n_nodes * (_trees_per_part(size) + 1),
+            result=4 * size.n_nodes * (self.n_trees + 2),
+        )
+
+    def identity(self, graph: Graph) -> Facts:
+        return vars(self) | {"graph": graph, "trees_a_part": _trees_per_part(graph.size)}
+
+    def rounds(self, run: Run, graph: Graph) -> Facts:
+        keep_labels(run, graph)
+        draws = batches(self.n_trees, _trees_per_part(graph.size))
+        run.round("trees", _draw_part, draws, graph, self.random_seed)
+        return {"n_nodes": graph.n_nodes, "n_trees": self.n_trees}
+
+
+@method(SpanningTreesPlan)
 def spanning_trees(
-    graph: Any,
+    graph: GraphLike,
     *,
     n_trees: int = 1,
     random_seed: int = 0,
@@ -74,31 +107,36 @@ def spanning_trees(
     overwrite: bool = False,
     client: Client = None,
 ) -> SpanningTrees:
-    """Draw spanning trees, each with probability in exact proportion to its weights' product.
+    """Draw random spanning trees, each with probability proportional to its weights' product.
 
     Tree i depends only on the graph, `random_seed` and i.
+
+    Parameters
+    ----------
+    $graph
+    n_trees : int, default 1
+        The number of independent trees to draw.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    SpanningTrees
+        The trees as arrays of parents. A graph of several components gives forests.
+
+    Examples
+    --------
+    >>> trees = dg.spanning_trees(dg.generate.torus(4), n_trees=3)
+    >>> trees.parents.shape
+    (3, 16)
     """
-    n_trees, random_seed = checks.whole("n_trees", n_trees), checks.seed(random_seed)
-    graph = as_graph(graph, client=client)
-    trees_per_part = min(max(NODES_PER_TASK // graph.n_nodes, 1), 4096)
+    plan = SpanningTreesPlan(n_trees, random_seed)
+    return plan.run(out, overwrite, client, graph=as_graph(graph, client=client))
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
-        job.run("trees", _draw_part, batches(n_trees, trees_per_part), graph, random_seed)
-        return {"n_nodes": graph.n_nodes, "n_trees": n_trees}
 
-    plan = {
-        "graph": graph,
-        "n_trees": n_trees,
-        "random_seed": random_seed,
-        "trees_a_part": trees_per_part,
-    }
-    footprint = Footprint(
-        shared=sampler_bytes(graph),
-        task=8 * graph.n_nodes * (trees_per_part + 1),
-        stored=4 * graph.n_nodes * (n_trees + 2),
-    )
-    return run_job(SpanningTrees, plan, steps, footprint, out, overwrite, client)
+def _trees_per_part(size: Size) -> int:
+    return min(max(NODES_PER_TASK // size.n_nodes, 1), 4096)
 
 
 def draw_trees(graph: Graph, random_seed: int, draws: range) -> Iterator[Array]:
@@ -113,15 +151,16 @@ def draw_trees(graph: Graph, random_seed: int, draws: range) -> Iterator[Array]:
         ):
             raise LimitError(
                 f"A random walk took over {max_steps:,} steps to draw one tree, which is the "
-                "limit. Weights that differ by many orders of magnitude trap walks, and so do very "
-                "long, thin strips. Clip the weights, or for resistances use method='solve'."
+                "limit. Weights that differ by many orders of magnitude trap walks, and so do "
+                "very long, thin strips. Clip the weights, or for resistances use "
+                f"{option('method', 'solve')}."
             )
         yield frozen(parent)
 
 
-def sampler_bytes(graph: Graph) -> int:
+def sampler_bytes(size: Size) -> int:
     """The memory of the graph and of what `draw_trees` prepares from it."""
-    return int(2.2 * graph.nbytes) + 70 * graph.n_nodes
+    return int(2.2 * size.graph_bytes) + 70 * size.n_nodes
 
 
 def _draw_part(graph: Graph, random_seed: int, draws: range) -> Part:

@@ -5,18 +5,17 @@ from typing import Any
 import numpy as np
 
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.graph.labels import NodeResult
 from distgw.io.signals import aligned
 from distgw.plot.signals import signal_map
-from distgw.runtime.job import Job
-from distgw.storage.store import Part, Store
+from distgw.runtime import Part, Run, Store
 
 
-def keep_coordinates(job: Job, source: NodeResult) -> None:
+def keep_coordinates(run: Run, source: NodeResult) -> None:
     """Copy an input's coordinates, if it has any, into the job's own store."""
     if source.n_parts("coordinates"):
-        job.once("coordinates", _copy_coordinates, source.store)
+        run.once("coordinates", _copy_coordinates, source.store)
 
 
 def draw(
@@ -30,7 +29,9 @@ def draw(
 ) -> Any:
     if coordinates is None:
         if not nodes.n_parts("coordinates"):
-            raise InputError("This graph has no coordinates. Give a point a node in coordinates=.")
+            raise InputError(
+                f"This graph has no coordinates. Give a point a node in {option('coordinates')}."
+            )
         coordinates = nodes.store.read("coordinates", 0, "points")
     points = aligned(nodes, coordinates, "coordinates").reshape(nodes.n_nodes, -1)
     values = None if signal is None else aligned(nodes, signal)

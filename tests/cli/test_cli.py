@@ -9,7 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import distgw as dg
-from distgw.cli.main import app, as_flags
+from distgw.cli.main import app
+from distgw.core.errors import option, spelling
 from tests.cases import TWO_TRIANGLES
 
 
@@ -67,9 +68,19 @@ def test_a_mistake_gets_one_message_with_the_options_spelled_as_flags(folder):
     assert "--weight 2" in failed.stderr and "--weight false" in failed.stderr
 
 
-def test_keywords_become_flags():
-    message = "Pass header=False, overwrite=True or merge= (or method='solve')."
-    assert as_flags(message) == "Pass --no-header, --overwrite or --merge (or --method solve)."
+def test_options_are_spelled_for_the_interface(monkeypatch):
+    def spelled():
+        given = [("header", False), ("overwrite", True), ("n_trees",), ("columns", (0, 1))]
+        return [option(*each) for each in given]
+
+    assert spelled() == ["header=False", "overwrite=True", "n_trees=", "columns=(0, 1)"]
+    monkeypatch.setattr(spelling, "as_flags", True)
+    assert spelled() == ["--no-header", "--overwrite", "--n-trees", "--columns 0,1"]
+
+
+def test_a_users_own_words_are_not_taken_for_options(folder):
+    failed = python("-m", "distgw", "expand", "edges.txt", "--seeds", "a size=3.txt")
+    assert "a size=3.txt" in failed.stderr
 
 
 def test_help_imports_nothing_heavy():

@@ -13,10 +13,8 @@ import pytest
 
 import distgw as dg
 from distgw.core.errors import ClusterError, LimitError, StoreError
-from distgw.runtime import cluster, worker_cache
-from distgw.runtime.job import run_job
-from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
+from distgw.runtime import Footprint, Result, cluster, worker_cache
+from distgw.runtime.run import run_job
 from distgw.storage.access import read_status
 from tests.cases import graph_of, grid, with_weights
 from tests.clusters import arrays_of, wait_until

@@ -16,10 +16,9 @@ import pytest
 import distgw as dg
 from distgw.core.errors import LimitError, StoreError
 from distgw.graph import csr
-from distgw.runtime import worker_cache
-from distgw.runtime.job import run_job
-from distgw.runtime.memory import INTERPRETER_BYTES, Footprint
-from distgw.runtime.result import Result
+from distgw.runtime import Footprint, Result, worker_cache
+from distgw.runtime.memory import INTERPRETER_BYTES
+from distgw.runtime.run import run_job
 from distgw.runtime.runner import Threads
 from tests.cases import graph_of, grid
 from tests.clusters import Stop, StoppingThreads, arrays_of

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import distgw as dg
-from distgw.runtime.result import Result
+from distgw.runtime import Result
 from distgw.storage.durable import FORMAT
 from tests.cases import grid, with_weights
 

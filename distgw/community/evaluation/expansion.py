@@ -11,12 +11,12 @@ import pandas as pd
 from distgw.community.local.expand import default_resistances, expand
 from distgw.core import checks
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.core.random import generator
 from distgw.graph.labels import NodeSets
 from distgw.io.convert import as_graph
 from distgw.io.node_sets import as_communities
-from distgw.runtime.choose import Client
+from distgw.runtime import Client
 
 
 def expansion(
@@ -44,9 +44,11 @@ def expansion(
     graph = as_graph(graph, client=client)
     communities = graph.truth if truth is None else as_communities(graph, truth)
     if communities is None:
-        raise InputError("This graph carries no true communities. Give them with truth=.")
+        raise InputError(
+            f"This graph carries no true communities. Give them with {option('truth')}."
+        )
     if not methods:
-        raise InputError("Give at least one method, such as methods=['auto'].")
+        raise InputError(f"Give at least one method, such as {option('methods')}['auto'].")
     wanted, seed_sets = draw_trials(communities, n_trials, n_seeds, min_size, random_seed)
     rows = []
     for method in [methods] if isinstance(methods, str) else methods:

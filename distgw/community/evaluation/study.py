@@ -16,11 +16,8 @@ from distgw.core.errors import InputError
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
 from distgw.io.convert import as_graph
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Footprint, Part, Result, Run
+from distgw.runtime.run import run_job
 
 Methods = Sequence[str] | Mapping[Any, Method]
 
@@ -63,8 +60,8 @@ def study(
             check_links(name, graph)
     trials = list(itertools.product(range(len(graphs)), named.values(), seeds))
 
-    def steps(job: Job) -> Facts:
-        found = job.run("trials", _trial_part, trials, graphs, truths, observed)
+    def steps(run: Run) -> Facts:
+        found = run.round("trials", _trial_part, trials, graphs, truths, observed)
         return {"trials": [facts["scores"] for facts in found]}
 
     plan = {f"graph {index}": graph for index, graph in enumerate(graphs)} | {

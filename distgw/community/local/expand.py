@@ -9,18 +9,15 @@ from distgw.community.local.result import Expansion
 from distgw.community.local.workspace import WORKSPACE_BYTES_PER_NODE, Query, Workspace
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, batches, frozen
-from distgw.core.errors import InputError
-from distgw.core.urls import Location
+from distgw.core.errors import InputError, option
 from distgw.electrical.resistance import Resistances, effective_resistance
 from distgw.graph.csr import on_both_arcs
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
 from distgw.io.convert import as_graph
 from distgw.io.node_sets import as_seed_sets
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Run
+from distgw.runtime.run import run_job
 
 
 def expand(
@@ -72,13 +69,15 @@ def expand(
     if method == "germination":
         resistances = _resistances(graph, resistances, random_seed, client)
     elif resistances is not None:
-        raise InputError("resistances= is used only by method='germination'.")
+        raise InputError(
+            f"{option('resistances')} is used only by {option('method', 'germination')}."
+        )
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
+    def steps(run: Run) -> Facts:
+        keep_labels(run, graph)
         spans = batches(n_sets, min(max(n_sets // 32, 16), 1024))
         pieces = spans if seeds is None else [seeds.rows(span) for span in spans]
-        parts = job.run("communities", _expand_part, pieces, graph, method, resistances, settings)
+        parts = run.round("communities", _expand_part, pieces, graph, method, resistances, settings)
         return {
             "n_nodes": graph.n_nodes,
             "n_communities": n_sets,
@@ -96,7 +95,7 @@ def expand(
         + workspace
         + 24 * graph.n_edges * (resistances is not None),
         task=workspace,
-        stored=8 * graph.n_nodes + 12 * min(graph.n_nodes, likely_sweep) * n_sets,
+        result=8 * graph.n_nodes + 12 * min(graph.n_nodes, likely_sweep) * n_sets,
     )
     return run_job(Expansion, plan | settings._asdict(), steps, footprint, out, overwrite, client)
 
@@ -113,7 +112,9 @@ def _resistances(graph: Graph, given: Any, random_seed: int, client: Client) -> 
     if given is None:
         return default_resistances(graph, random_seed, client)
     if not isinstance(given, Resistances) or given.header.plan["graph"] != graph.fingerprint:
-        raise InputError("resistances= must be what effective_resistance gave for this very graph.")
+        raise InputError(
+            f"{option('resistances')} must be what effective_resistance gave for this very graph."
+        )
     return given
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from distgw.community.local.batch import Found
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, frozen, offsets_of
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.graph.labels import NodeResult, NodeSets
 
 MIN_DIP = 1.05
@@ -67,7 +67,9 @@ class Expansion(NodeResult):
         from scipy.signal import find_peaks
 
         if not self.header.plan["nested"]:
-            raise InputError("Alternatives need a longer sweep. Expand again with nested=True.")
+            raise InputError(
+                f"Alternatives need a longer sweep. Expand again with {option('nested', True)}."
+            )
         nodes, profile, size = self._sweep(which)
         depth = -np.log(np.clip(profile, np.finfo(float).tiny, 1))
         places, dips = find_peaks(depth, prominence=np.log(MIN_DIP))

@@ -8,15 +8,12 @@ from distgw.community.multiscale.default_method import scan_and_nest
 from distgw.community.multiscale.levels import Search
 from distgw.community.multiscale.result import Communities
 from distgw.core import checks
-from distgw.core.errors import InputError
-from distgw.core.urls import Location
+from distgw.core.errors import InputError, option
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
 from distgw.io.convert import as_graph
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts
+from distgw.runtime import Client, Facts, Footprint, Location, Run
+from distgw.runtime.run import run_job
 
 METHODS = ("auto", "mmf", "spectral")
 
@@ -58,15 +55,18 @@ def communities(
     }
     given = {name: value for name, value in options.items() if value is not None}
     if given and method != "mmf":
-        raise InputError(f"{next(iter(given))}= needs method='mmf', not method={method!r}.")
+        raise InputError(
+            f"{option(next(iter(given)))} needs {option('method', 'mmf')}, "
+            f"not {option('method', method)}."
+        )
     graph = as_graph(graph, client=client)
     if n_communities is not None:
         n_communities = checks.whole("n_communities", n_communities, most=graph.n_nodes)
     find, settings, footprint = _prepare(graph, method, given)
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
-        return {"method": method, **find(job, Search(job.store, graph, n_communities, random_seed))}
+    def steps(run: Run) -> Facts:
+        keep_labels(run, graph)
+        return {"method": method, **find(run, Search(run.store, graph, n_communities, random_seed))}
 
     plan = {
         "graph": graph,
@@ -80,7 +80,7 @@ def communities(
 
 def _prepare(
     graph: Graph, method: str, given: Facts
-) -> tuple[Callable[[Job, Search], Facts], Facts, Footprint]:
+) -> tuple[Callable[[Run, Search], Facts], Facts, Footprint]:
     """A method's driver, settings and memory. The wavelet methods are imported only when used."""
     n_nodes, n_edges = graph.n_nodes, graph.n_edges
     shared, task, stored = graph.nbytes + 32 * n_nodes, 48 * n_edges + 120 * n_nodes, 400 * n_nodes

@@ -17,24 +17,23 @@ from distgw.community.multiscale.resolution_scan import (
 )
 from distgw.core.arrays import Array
 from distgw.graph.quotient import count, singletons
-from distgw.runtime.job import Job
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Facts, Part, Run
 
 
-def scan_and_nest(job: Job, search: Search) -> Facts:
-    scan = job.once("scan", _scan_part, search)
-    pick = job.once("pick", _count_part if search.n_communities else _pick_part, search, scan)
+def scan_and_nest(run: Run, search: Search) -> Facts:
+    scan = run.once("scan", _scan_part, search)
+    pick = run.once("pick", _count_part if search.n_communities else _pick_part, search, scan)
     rung, n_rungs = pick["rung"], len(scan["savings"])
     sides = [range(rung - 1, -1, -1), range(rung + 1, n_rungs)]
-    nested = job.run("nest", _nest_part, sides, search)
+    nested = run.round("nest", _nest_part, sides, search)
     picked = Draft(("pick", 0, "membership"), *pick["level"])
     drafts = [
         Draft(("nest", side, str(rung)), *level)
         for side, facts in enumerate(nested)
         for rung, level in zip(sides[side], facts["levels"], strict=True)
     ]
-    summary = publish(job, search.graph, [*drafts, picked], picked)
-    job.release("scan", "pick", "nest")
+    summary = publish(run, search.graph, [*drafts, picked], picked)
+    run.release("scan", "pick", "nest")
     return summary
 
 

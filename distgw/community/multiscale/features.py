@@ -19,27 +19,26 @@ from distgw.core.errors import StoreError
 from distgw.graph.graph import Graph
 from distgw.graph.quotient import count
 from distgw.graph.traversal import components
-from distgw.runtime.job import Job
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Facts, Part, Run
 from distgw.wavelets.spectral.bank import operator_of
 
 
-def link_and_nest(job: Job, search: Search, n_blocks: int, resolutions: Array) -> Facts:
+def link_and_nest(run: Run, search: Search, n_blocks: int, resolutions: Array) -> Facts:
     """`resolutions` has a value for each scale, from fine to coarse."""
-    cuts = job.run("cuts", _cut_part, range(len(resolutions)), search, n_blocks)
-    job.release("features")
+    cuts = run.round("cuts", _cut_part, range(len(resolutions)), search, n_blocks)
+    run.release("features")
     pick = best_of_equal_count if search.n_communities else best_level
     names = ("saving", "effective_count" if search.n_communities else "modularity")
     best = pick(*([cut["wanted"][name] for cut in cuts] for name in names))
-    counts = job.once("nest", _nest_part, search, len(cuts), best)["counts"]
+    counts = run.once("nest", _nest_part, search, len(cuts), best)["counts"]
 
     def draft(place: tuple[str, int, str], size: int, scale: int, cut: str) -> Draft:
         return Draft(place, size, cuts[scale][cut]["stability"], float(resolutions[scale]))
 
     picked = draft(("cuts", best, "picked"), cuts[best]["wanted"]["count"], best, "wanted")
     others = [draft(("nest", 0, str(scale)), size, scale, "own") for scale, size in counts]
-    summary = publish(job, search.graph, [*others, picked], picked)
-    job.release("cuts", "nest")
+    summary = publish(run, search.graph, [*others, picked], picked)
+    run.release("cuts", "nest")
     return summary
 
 

@@ -13,8 +13,7 @@ from distgw.core.errors import StoreError
 from distgw.core.random import generator
 from distgw.graph.graph import Graph
 from distgw.graph.quotient import Quotient, count, outward_links, singletons
-from distgw.runtime.job import Job
-from distgw.storage.store import Facts, Part, Store
+from distgw.runtime import Facts, Part, Run, Store
 
 
 class Search(NamedTuple):
@@ -65,13 +64,13 @@ def read_membership(store: Store, graph: Graph, place: tuple[str, int, str]) -> 
     return membership
 
 
-def publish(job: Job, graph: Graph, drafts: Sequence[Draft], picked: Draft) -> Facts:
+def publish(run: Run, graph: Graph, drafts: Sequence[Draft], picked: Draft) -> Facts:
     """Store nested partitions as the levels, and return the summary."""
     # Nested partitions of equal count are equal: each is listed once, where it is most stable.
     distinct = {draft.n_communities: draft for draft in sorted(drafts, key=lambda d: d.stability)}
     counts = sorted(distinct)
     ordered = [distinct[each] for each in counts]
-    levels = job.run("levels", _level_part, ordered, job.store, graph, picked.n_communities)
+    levels = run.round("levels", _level_part, ordered, run.store, graph, picked.n_communities)
     level = counts.index(picked.n_communities)
     shown = {name: levels[level][name] for name in ("n_communities", "stability", "modularity")}
     return {"n_nodes": graph.n_nodes, **shown, "level": level, "n_levels": len(levels)}

@@ -27,8 +27,7 @@ from distgw.graph.graph import Graph
 from distgw.graph.quotient import Quotient
 from distgw.graph.traversal import components
 from distgw.linalg.chebyshev import SIGNALS_PER_PASS, expansion, filtered
-from distgw.runtime.job import Job
-from distgw.storage.store import Facts, Part, Store
+from distgw.runtime import Facts, Part, Run, Store
 from distgw.wavelets.spectral.bank import filter_bytes, operator_of
 
 N_LINKAGE_SCALES = 6
@@ -78,14 +77,14 @@ class Ensemble(NamedTuple):
         )
 
 
-def factorized_levels(job: Job, search: Search, ensemble: Ensemble) -> Facts:
-    job.run("features", _feature_part, range(ensemble.n_reps), search, ensemble)
+def factorized_levels(run: Run, search: Search, ensemble: Ensemble) -> Facts:
+    run.round("features", _feature_part, range(ensemble.n_reps), search, ensemble)
     if ensemble.clustering == "linkage":
-        return link_and_nest(job, search, ensemble.n_reps, _cutoffs(search.graph, ensemble))
-    job.once("weights", _weight_part, search, ensemble.n_reps)
-    job.release("features")
-    summary = scan_and_nest(job, search._replace(guide=_reweighted))
-    job.release("weights")
+        return link_and_nest(run, search, ensemble.n_reps, _cutoffs(search.graph, ensemble))
+    run.once("weights", _weight_part, search, ensemble.n_reps)
+    run.release("features")
+    summary = scan_and_nest(run, search._replace(guide=_reweighted))
+    run.release("weights")
     return summary
 
 

@@ -14,8 +14,7 @@ from distgw.community.multiscale.levels import Search
 from distgw.core.arrays import Array
 from distgw.core.random import generator
 from distgw.linalg.chebyshev import SIGNALS_PER_PASS, damped, expansion, filtered
-from distgw.runtime.job import Job
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Facts, Part, Run
 from distgw.wavelets.spectral.bank import operator_of
 
 N_SCALES, N_BLOCKS, ORDER = 12, 4, 100
@@ -26,11 +25,11 @@ LOWEST_FREQUENCY = 0.01
 """Polynomials of our order cannot tell lower eigenvalues apart."""
 
 
-def spectral_levels(job: Job, search: Search) -> Facts:
-    spectrum = job.once("spectrum", _spectrum_part, search)
-    job.run("features", _feature_part, range(N_BLOCKS), search, spectrum)
-    job.release("spectrum")
-    return link_and_nest(job, search, N_BLOCKS, 1 / _scales(spectrum))
+def spectral_levels(run: Run, search: Search) -> Facts:
+    spectrum = run.once("spectrum", _spectrum_part, search)
+    run.round("features", _feature_part, range(N_BLOCKS), search, spectrum)
+    run.release("spectrum")
+    return link_and_nest(run, search, N_BLOCKS, 1 / _scales(spectrum))
 
 
 def _scales(spectrum: Facts) -> Array:

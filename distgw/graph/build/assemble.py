@@ -13,14 +13,12 @@ import pandas as pd
 from distgw.core import checks
 from distgw.core.arrays import Array, frozen, offsets_of, ranges_between
 from distgw.core.digest import digest_array, digest_json
-from distgw.core.errors import InputError, LimitError
+from distgw.core.errors import InputError, LimitError, option
 from distgw.graph.build import sorting
 from distgw.graph.build.numbering import all_labels, positions_of
 from distgw.graph.csr import NO_WEIGHTS
 from distgw.graph.labels import index_of
-from distgw.runtime.job import Job, held
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part, Store
+from distgw.runtime import Facts, Footprint, Part, Run, Store, held
 
 MAX_NODES = 500_000_000
 MIN_ARCS_PER_TASK, MAX_ARCS_PER_TASK = 1 << 18, 1 << 23
@@ -45,7 +43,7 @@ def footprint(n_edges: float, weighted: bool = False) -> Footprint:
     return Footprint(
         shared=min(2 * n_edges, 16 * n_edges**0.85),
         task=(80 if weighted else 32) * arcs_per_task,
-        stored=n_edges * (72 if weighted else 36),
+        result=n_edges * (72 if weighted else 36),
     )
 
 
@@ -54,7 +52,7 @@ def merge_rule(merge: str | None) -> str | None:
 
 
 def assemble(
-    job: Job,
+    run: Run,
     source: str,
     parts: Sequence[Facts],
     merge: str | None,
@@ -76,16 +74,16 @@ def assemble(
     ]
     weighted = merge == "sum" or any(block.weighted for block in blocks)
     n_records = sum(block.size for block in blocks)
-    nodes = job.once("nodes", _number_nodes, job.store, blocks, numbered, untyped)
+    nodes = run.once("nodes", _number_nodes, run.store, blocks, numbered, untyped)
     groups = _grouped(blocks, _arcs_per_task(n_records))
-    dealt = job.run("arcs", _deal, groups, job.store, weighted)
-    job.release(source)
+    dealt = run.round("arcs", _deal, groups, run.store, weighted)
+    run.release(source)
     shares = [
         (partition, [group for group, facts in enumerate(dealt) if facts["counts"][partition]])
         for partition in range(nodes["n_partitions"])
     ]
-    rows = job.run("rows", _sort_rows, shares, job.store, weighted, merge)
-    job.release("arcs")
+    rows = run.round("rows", _sort_rows, shares, run.store, weighted, merge)
+    run.release("arcs")
 
     n_edges = sum(facts["n_arcs"] for facts in rows) // 2
     n_kept = sum(sum(facts["counts"]) for facts in dealt) // 2
@@ -197,6 +195,6 @@ def _conflict(store: Store, arc: int, weights: Array) -> InputError:
     source, target = store.read("nodes", 0, "labels")[[arc >> 32, arc & 0xFFFFFFFF]].tolist()
     return InputError(
         f"The edge {source!r} - {target!r} is given with different weights, {weights.min():g} and "
-        f"{weights.max():g}. Say how to combine them with merge= ('sum', 'mean', 'max' or 'min'), "
-        "or drop the weights with weight=False."
+        f"{weights.max():g}. Say how to combine them with {option('merge')} ('sum', 'mean', 'max' "
+        f"or 'min'), or drop the weights with {option('weight', False)}."
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.graph.build import assemble
 from distgw.graph.build.edge_blocks import EdgeBlock, block_items, slices
 from distgw.interop.network import Network
@@ -18,8 +18,7 @@ from distgw.io.formats.matrices import read_adjacency, read_mat, read_numpy
 from distgw.io.formats.metis import read_metis
 from distgw.io.text.dialects import ReadOptions
 from distgw.io.text.edgelist import import_edge_lists
-from distgw.runtime.job import Job
-from distgw.storage.store import Facts
+from distgw.runtime import Facts, Run
 
 NETWORK_READERS: dict[str, Callable[[File, str | None], Network]] = {
     "gml": read_gml,
@@ -62,19 +61,19 @@ def shared_format(files: Sequence[File]) -> str:
 
 
 def build_graph(
-    job: Job, files: Sequence[File], kind: str, options: ReadOptions, merge: str | None
+    run: Run, files: Sequence[File], kind: str, options: ReadOptions, merge: str | None
 ) -> Facts:
     """Run the rounds that make a graph of files in one format, and return its summary."""
     _check_options(files, kind, options)
     if kind in ("edges", "mtx"):
-        summary = import_edge_lists(job, files, options, merge, is_matrix=kind == "mtx")
+        summary = import_edge_lists(run, files, options, merge, is_matrix=kind == "mtx")
     elif kind == "parquet":
         from distgw.io.formats.parquet import parse_parquet
 
-        summary = assemble.assemble(job, "edges", parse_parquet(job, files, options), merge)
+        summary = assemble.assemble(run, "edges", parse_parquet(run, files, options), merge)
     else:
-        facts = job.once("edges", _parse_whole, kind, options, files[0])
-        summary = assemble.assemble(job, "edges", [facts], merge) | facts["notes"]
+        facts = run.once("edges", _parse_whole, kind, options, files[0])
+        summary = assemble.assemble(run, "edges", [facts], merge) | facts["notes"]
     return summary | {"format": kind}
 
 
@@ -84,7 +83,7 @@ def _check_options(files: Sequence[File], kind: str, options: ReadOptions) -> No
     applies = {"header": ["edges"], "decimal": ["edges"], "columns": ["edges", "parquet"]}
     for name, kinds in applies.items():
         if kind not in kinds and getattr(options, name) is not None:
-            raise InputError(f"{name}= does not apply to {files[0].name}, a {kind} file.")
+            raise InputError(f"{option(name)} does not apply to {files[0].name}, a {kind} file.")
 
 
 def _parse_whole(kind: str, options: ReadOptions, file: File) -> Iterator[tuple[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.io.content import encoding_of, text_blocks
 from distgw.io.files import File
 from distgw.io.limits import check_declared_nodes
@@ -53,8 +53,8 @@ def inspect_market(file: File, encoding: str | None) -> Market:
     if not rows or not re.fullmatch(sizes, " ".join(rows[0]), re.ASCII):
         raise LineError(
             lines[0] if rows else 0,
-            "a square matrix begins with its rows, as many columns, and its entries, such as "
-            "'4 4 2'. If this is a plain list of edges, read it with format='edges'.",
+            "a square matrix begins with its rows, as many columns, and its entries, such as '4 4 "
+            f"2'. If this is a plain list of edges, read it with {option('format', 'edges')}.",
         ).within(file)
     n_nodes, n_entries = int(rows[0][0]), int(rows[0][-1])
     if is_dense:

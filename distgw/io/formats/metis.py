@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array, offsets_of
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.graph.build.edge_blocks import EdgeBlock, integer_block
 from distgw.io.content import encoding_of, text_blocks
-from distgw.io.edges import BAD_WEIGHT, bad_weights
+from distgw.io.edges import bad_weight_message, bad_weights
 from distgw.io.files import File
 from distgw.io.limits import check_declared_nodes
 from distgw.io.text.dialects import ReadOptions
@@ -18,7 +18,6 @@ from distgw.io.text.numerals import as_numbers
 from distgw.io.text.rows import LineError, Syntax, TextRows
 
 _SIZES = re.compile(r"(\d{1,18}) (\d{1,18})(?: 0*([01]{1,3})(?: (\d{1,9}))?)?", re.ASCII)
-_HINT = "If this is not a METIS file, pass format='edges'."
 
 
 class Sizes(NamedTuple):
@@ -49,10 +48,10 @@ def read_metis(file: File, options: ReadOptions) -> Iterator[EdgeBlock]:
     if 2 * sizes.n_edges not in (n_arcs, n_arcs + n_loops):
         raise InputError(
             f"{file.name} declares {sizes.n_edges:,} edges, so {2 * sizes.n_edges:,} neighbours, "
-            f"and lists {n_arcs:,}. It may be cut short. {_HINT}"
+            f"and lists {n_arcs:,}. It may be cut short. {_other_format()}"
         )
     if options.weight not in (None, False) and not sizes.has_weights:
-        raise InputError(f"{file.name} has no edge weights. Leave out weight=.")
+        raise InputError(f"{file.name} has no edge weights. Leave out {option('weight')}.")
     yield integer_block(np.empty(0, np.int32), lone=np.arange(1, sizes.n_nodes + 1))
 
 
@@ -78,14 +77,18 @@ def _comment_lines(block: bytes) -> Array:
 def _sizes(rows: TextRows) -> Sizes:
     found = _SIZES.fullmatch(" ".join(rows.cells(0, most=5)))
     if not found:
-        raise LineError(rows.lines[0], f"the counts of nodes and edges belong here. {_HINT}")
+        raise LineError(
+            rows.lines[0], f"the counts of nodes and edges belong here. {_other_format()}"
+        )
     has_size, has_node_weights, has_weights = map(int, (found[3] or "").zfill(3))
     n_leading = has_size + has_node_weights * int(found[4] or 1)
     return Sizes(int(found[1]), int(found[2]), n_leading, bool(has_weights))
 
 
 def _block(rows: TextRows, nodes: Array, sizes: Sizes, weighted: bool) -> EdgeBlock:
-    rows.refuse(nodes > sizes.n_nodes, f"only {sizes.n_nodes:,} nodes are declared. {_HINT}")
+    rows.refuse(
+        nodes > sizes.n_nodes, f"only {sizes.n_nodes:,} nodes are declared. {_other_format()}"
+    )
     step = 1 + sizes.has_weights
     degrees, odd = np.divmod(rows.widths.astype(np.int64) - sizes.n_leading, step)
     rows.refuse((degrees < 0) | (odd > 0), "a weight is missing.")
@@ -95,5 +98,9 @@ def _block(rows: TextRows, nodes: Array, sizes: Sizes, weighted: bool) -> EdgeBl
     weights = None
     if sizes.has_weights and weighted:
         weights = as_numbers(rows.texts(fields + 1))
-        rows.refuse_fields(fields[bad_weights(weights)], BAD_WEIGHT)
+        rows.refuse_fields(fields[bad_weights(weights)], bad_weight_message())
     return integer_block(np.column_stack([np.repeat(nodes, degrees), neighbors]), weights)
+
+
+def _other_format() -> str:
+    return f"If this is not a METIS file, pass {option('format', 'edges')}."

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.core.labels import as_labels
 from distgw.graph.build.edge_blocks import EdgeBlock, block_items
 from distgw.io.columns import choose_columns
@@ -18,8 +18,7 @@ from distgw.io.edges import table_block
 from distgw.io.files import File, explained
 from distgw.io.text.dialects import ReadOptions
 from distgw.io.text.spelling import ISOLATED
-from distgw.runtime.job import Job
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Facts, Part, Run
 
 ROWS_PER_TASK = 1 << 20
 
@@ -31,9 +30,9 @@ class Share(NamedTuple):
     first_row: int
 
 
-def parse_parquet(job: Job, files: Sequence[File], options: ReadOptions) -> list[Facts]:
+def parse_parquet(run: Run, files: Sequence[File], options: ReadOptions) -> list[Facts]:
     """Parse the files into the round "edges"."""
-    return job.run("edges", _parse, job.runner.call(_share_out, files, options))
+    return run.round("edges", _parse, run.runner.call(_share_out, files, options))
 
 
 @contextlib.contextmanager
@@ -58,7 +57,9 @@ def _share_out(files: Sequence[File], options: ReadOptions) -> list[Share]:
             shares[-1].row_groups.append(group)
             n_rows += size
     if len({len(share.columns) for share in shares}) > 1:
-        raise InputError("Only some of the files have weights. Pass weight=False to ignore them.")
+        raise InputError(
+            f"Only some of the files have weights. Pass {option('weight', False)} to ignore them."
+        )
     return shares
 
 

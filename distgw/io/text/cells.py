@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
-from distgw.core.urls import Location, absolute
+from distgw.core.urls import absolute
 from distgw.graph.labels import NodeResult
 from distgw.io.columns import names_nodes
 from distgw.io.content import encoding_of
@@ -25,6 +25,7 @@ from distgw.io.text.numerals import is_number
 from distgw.io.text.rows import Syntax
 from distgw.io.text.sheets import Sheet, read_sheet
 from distgw.io.text.spelling import in_label_type
+from distgw.runtime import Location
 
 NAMED_ROWS = ["set"]
 """The header that is implied where each row starts with its set's name, as SNAP's circles do."""

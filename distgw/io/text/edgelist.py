@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.graph.build import assemble
 from distgw.graph.build.edge_blocks import EdgeBlock, block_items, integer_block, text_block
 from distgw.io.columns import EdgeColumns
 from distgw.io.content import byte_ranges, text_between, text_blocks
-from distgw.io.edges import BAD_WEIGHT, bad_weights
+from distgw.io.edges import bad_weight_message, bad_weights
 from distgw.io.files import File
 from distgw.io.text.dialects import (
     EdgeList,
@@ -28,8 +28,7 @@ from distgw.io.text.layout import SEPARATORS
 from distgw.io.text.numerals import as_numbers
 from distgw.io.text.rows import UNCLOSED_QUOTE, LineError, TextRows, rows_of
 from distgw.io.text.spelling import are_spoiled, as_meant
-from distgw.runtime.job import Job
-from distgw.storage.store import Facts
+from distgw.runtime import Facts, Run
 
 
 class Span(NamedTuple):
@@ -40,11 +39,11 @@ class Span(NamedTuple):
 
 
 def import_edge_lists(
-    job: Job, files: Sequence[File], options: ReadOptions, merge: str | None, is_matrix: bool
+    run: Run, files: Sequence[File], options: ReadOptions, merge: str | None, is_matrix: bool
 ) -> Facts:
     """Run the rounds that make a graph of the files, and return its summary."""
-    edge_lists = job.runner.call(_inspect_all, files, options, is_matrix)
-    name, spans, parts = _parse_all(job, edge_lists)
+    edge_lists = run.runner.call(_inspect_all, files, options, is_matrix)
+    name, spans, parts = _parse_all(run, edge_lists)
     first, n_lines = edge_lists[0], _count_lines(spans, parts)
     n_records = sum(sum(facts["sizes"]) for facts in parts)
     if first.market:
@@ -52,25 +51,25 @@ def import_edge_lists(
     if first.attribute not in (None, "weight") and not any(any(f["weighted"]) for f in parts):
         raise InputError(f"No edge of {first.file.name} has a {first.attribute!r} other than 1.")
     numbered = range(1, first.market.n_nodes + 1) if first.market else None
-    summary = assemble.assemble(job, name, parts, merge, untyped=True, numbered=numbered)
+    summary = assemble.assemble(run, name, parts, merge, untyped=True, numbered=numbered)
     if first.doubted:
-        job.runner.call(check_first_row, job.store, summary, first.file.name, first.doubted)
+        run.runner.call(check_first_row, run.store, summary, first.file.name, first.doubted)
     return summary | _summary(first, n_lines, n_records)
 
 
-def _parse_all(job: Job, edge_lists: list[EdgeList]) -> tuple[str, list[Span], list[Facts]]:
+def _parse_all(run: Run, edge_lists: list[EdgeList]) -> tuple[str, list[Span], list[Facts]]:
     """The name of a round of edge blocks, its spans, and their facts."""
     spans = [
         Span(each, piece)
         for each in edge_lists
         for piece in byte_ranges(each.file, each.layout.encoding)
     ]
-    parts = job.run("edges", _parse, spans)
+    parts = run.round("edges", _parse, spans)
     if not any(map(_is_badly_cut, spans, parts)):
         return "edges", spans, parts
-    job.release("edges")
+    run.release("edges")
     spans = [Span(edge_list, None) for edge_list in edge_lists]
-    return "uncut-edges", spans, job.run("uncut-edges", _parse, spans)
+    return "uncut-edges", spans, run.round("uncut-edges", _parse, spans)
 
 
 def _count_lines(spans: list[Span], parts: list[Facts]) -> int:
@@ -100,8 +99,8 @@ def _inspect_all(files: Sequence[File], options: ReadOptions, is_matrix: bool) -
     by_weighting = {each.columns.weight is not None: each.file.name for each in edge_lists}
     if len(by_weighting) > 1:
         raise InputError(
-            f"{by_weighting[True]} has weights and {by_weighting[False]} has none. "
-            "Pass weight=False to ignore them."
+            f"{by_weighting[True]} has weights and {by_weighting[False]} has none. Pass "
+            f"{option('weight', False)} to ignore them."
         )
     return edge_lists
 
@@ -137,7 +136,8 @@ def _edge_block(rows: TextRows, edge_list: EdgeList) -> EdgeBlock:
     rows.refuse(
         rows.widths > layout.width,
         f"there are more fields than the {layout.width} that the file starts with. Quote labels "
-        "that hold the separator, or say what a third column is with weight=2 or weight=False.",
+        f"that hold the separator, or say what a third column is with {option('weight', 2)} or "
+        f"{option('weight', False)}.",
     )
     ends = rows.select(columns[:2], "a node")
     if edge_list.market:
@@ -167,7 +167,8 @@ def _weights(rows: TextRows, edge_list: EdgeList) -> Array | None:
         return None
     weights = as_numbers(rows.texts(rows.select([column], "the weight")), decimal)
     rows.refuse(
-        bad_weights(weights), f"{BAD_WEIGHT} The decimal mark is {decimal or '.'!r} (see decimal=)."
+        bad_weights(weights),
+        f"{bad_weight_message()} The decimal mark is {decimal or '.'!r} (see {option('decimal')}).",
     )
     return None if edge_list.attribute and (weights == 1).all() else weights
 

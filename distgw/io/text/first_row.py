@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.io.text.headers import Row
 from distgw.io.text.spelling import as_meant
-from distgw.storage.store import Facts, Store
+from distgw.runtime import Facts, Store
 
 
 def check_first_row(store: Store, summary: Facts, file_name: str, ends: Row) -> None:
@@ -21,5 +21,5 @@ def check_first_row(store: Store, summary: Facts, file_name: str, ends: Row) -> 
     if (np.concatenate(degrees)[nodes] == 1).all():
         raise InputError(
             f"{file_name} begins with {ends}, which may be a header or an edge, since no other "
-            "edge has either label. Pass header=True or header=False."
+            f"edge has either label. Pass {option('header', True)} or {option('header', False)}."
         )

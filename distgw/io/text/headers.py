@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from distgw.core.errors import option
 from distgw.io.columns import describes_nodes, named_ends, names_direction, names_things
 from distgw.io.text.numerals import is_number
 from distgw.io.text.rows import LineError
@@ -37,8 +38,8 @@ def read_top(rows: list[Row], lines: list[int], header: bool | None) -> tuple[in
     if len(body) >= 5 and only_numbers_follow and not all(map(is_number, top)):
         raise LineError(
             lines[n_titles],
-            f"{top} may be a header or data, since only numbers follow it. "
-            "Pass header=True or header=False.",
+            f"{top} may be a header or data, since only numbers follow it. Pass "
+            f"{option('header', True)} or {option('header', False)}.",
         )
     # Above text labels, words may as well be a faulty row, which parsing will point out.
     return n_titles if all(map(is_number, top[:2])) else 0, False

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 
 MARKS = (".", ",")
 GAPS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "None"])
@@ -46,7 +46,8 @@ def decimal_mark(where: str, sample: Iterable[str]) -> str | None:
     if unclear := [number for number in numbers if "," in number]:
         raise InputError(
             f"{where}: the comma in {unclear[0]!r} may mark decimals or thousands. Save the file "
-            "without thousands separators, or read it with decimal=',' or decimal='.'."
+            f"without thousands separators, or read it with {option('decimal', ',')} or "
+            f"{option('decimal', '.')}."
         )
     return None
 

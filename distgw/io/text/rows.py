@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from distgw.core.arrays import Array, offsets_of
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.io.files import File
 from distgw.io.limits import check_line_length
 from distgw.io.text.numerals import as_numbers
@@ -128,7 +128,8 @@ class TextRows:
             field = chosen[[cell.decode(errors="ignore").encode() != cell for cell in cells]][0]
             raise LineError(
                 self.lines[np.searchsorted(self.firsts, field, "right") - 1],
-                "this is not UTF-8 text. Save it so, or name its encoding: encoding='cp1252'.",
+                "this is not UTF-8 text. Save it so, or name its encoding: "
+                f"{option('encoding', 'cp1252')}.",
             ) from None
         return texts
 

@@ -9,8 +9,8 @@ from dask.utils import format_bytes
 from distgw.core.arrays import Array, frozen, offsets_of
 from distgw.core.errors import InputError, LimitError, StoreError
 from distgw.graph.labels import NodeResult
+from distgw.runtime import Facts
 from distgw.runtime.memory import process_limit
-from distgw.storage.store import Facts
 from distgw.wavelets.basis import Basis
 from distgw.wavelets.drawing import draw
 from distgw.wavelets.haar import transform
@@ -174,7 +174,7 @@ def as_bases(items: Sequence[Any]) -> list[Basis]:
     return bases
 
 
-def plan_of(bases: Sequence[Basis]) -> Facts:
+def identity_of(bases: Sequence[Basis]) -> Facts:
     """The results that hold these bases, and which of their bases are meant."""
     owners = list(dict.fromkeys(basis.labelled for basis in bases))
     picks = [[owners.index(basis.labelled), getattr(basis, "which", 0)] for basis in bases]

@@ -7,17 +7,14 @@ import numpy as np
 
 from distgw.core import checks
 from distgw.core.arrays import Array, batches
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
 from distgw.core.random import stream
-from distgw.core.urls import Location
 from distgw.graph.build.edge_blocks import integer_block
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
 from distgw.io.convert import as_graph, graph_from_block
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Run
+from distgw.runtime.run import run_job
 from distgw.trees.spanning import draw_trees, sampler_bytes
 from distgw.wavelets.basis import Basis
 from distgw.wavelets.drawing import keep_coordinates
@@ -109,7 +106,9 @@ def _is_linkage(source: Any) -> bool:
 
 def _count(n_trees: int | None, n_given: int | None = None) -> int:
     if n_given and n_trees not in (None, n_given):
-        raise InputError(f"n_trees={n_trees} does not fit the {n_given} given. Leave it out.")
+        raise InputError(
+            f"{option('n_trees', n_trees)} does not fit the {n_given} given. Leave it out."
+        )
     return n_given or checks.whole("n_trees", N_TREES if n_trees is None else n_trees)
 
 
@@ -129,17 +128,17 @@ def _build(
     spans = batches(n_trees, trees_per_part)
     pieces: Sequence[Any] = spans if given is None else [given[s.start : s.stop] for s in spans]
 
-    def steps(job: Job) -> Facts:
-        keep_labels(job, graph)
-        keep_coordinates(job, graph)
-        depth = max(facts["depth"] for facts in job.run("bases", make_part, pieces, *shared))
+    def steps(run: Run) -> Facts:
+        keep_labels(run, graph)
+        keep_coordinates(run, graph)
+        depth = max(facts["depth"] for facts in run.round("bases", make_part, pieces, *shared))
         return {"n_nodes": n_nodes, "n_trees": n_trees, "tree": plan["tree"], "depth": depth}
 
     footprint = Footprint(
-        shared=sampler_bytes(graph),
+        shared=sampler_bytes(graph.size),
         task=n_nodes * (60 + 24 * trees_per_part)
         + 64 * graph.n_edges * (plan["tree"] == "maximum"),
-        stored=n_nodes * (9 * n_trees + 8),
+        result=n_nodes * (9 * n_trees + 8),
     )
     plan = {"graph": graph, **plan, "trees_a_part": trees_per_part}
     return run_job(Bases, plan, steps, footprint, out, overwrite, client)

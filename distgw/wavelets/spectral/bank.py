@@ -21,11 +21,8 @@ from distgw.linalg.chebyshev import (
     filtered,
     spectrum_bound,
 )
-from distgw.runtime.choose import Client
-from distgw.runtime.job import Job, run_job
-from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
-from distgw.storage.store import Facts, Part
+from distgw.runtime import Client, Facts, Footprint, Part, Result, Run
+from distgw.runtime.run import run_job
 from distgw.wavelets.spectral.designs import DESIGNS
 
 MAX_ORDER = 4096
@@ -100,15 +97,15 @@ class SpectralWavelets:
             for span in batches(columns.shape[1], SIGNALS_PER_PASS)
         ]
 
-        def steps(job: Job) -> Facts:
-            job.run("blocks", _filter_part, blocks, graph, self.laplacian, polynomials)
+        def steps(run: Run) -> Facts:
+            run.round("blocks", _filter_part, blocks, graph, self.laplacian, polynomials)
             return {}
 
         plan = {"graph": graph, "laplacian": self.laplacian, "by": polynomials, "of": columns}
         footprint = Footprint(
             shared=graph.nbytes + 32 * graph.n_nodes,
             task=filter_bytes(graph, len(polynomials)),
-            stored=2 * len(polynomials) * columns.nbytes,
+            result=2 * len(polynomials) * columns.nbytes,
         )
         parts = run_job(Filtered, plan, steps, footprint, None, False, client).parts(
             "blocks", "all"

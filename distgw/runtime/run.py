@@ -7,14 +7,15 @@ is started again replays its rounds, skipping every part that the store already 
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
 import numpy as np
+import typing_extensions
 from dask.utils import format_bytes
 
 from distgw.core.digest import digest_array, digest_json
-from distgw.core.errors import ClusterError, StoreError
+from distgw.core.errors import ClusterError, StoreError, option
 from distgw.core.urls import Location, absolute, redacted
 from distgw.runtime import worker_cache
 from distgw.runtime.choose import Client, choose_runner
@@ -28,29 +29,32 @@ from distgw.storage.store import DamageError, Facts, Header, Part, Store, as_sto
 
 R = TypeVar("R", bound=Result)
 T = TypeVar("T")
+Typed = typing_extensions.TypeVar("Typed", bound=Mapping[str, Any], default=Facts)
+Items = Iterator[tuple[str, Any]]
 
 log = logging.getLogger("distgw")
 
 
-class Job:
+class Run:
     """What a driver steps through. Its tasks read earlier rounds from `store`."""
 
     def __init__(self, kind: str, store: Store, runner: Runner, footprint: Footprint) -> None:
         self.store, self.runner, self.footprint = store, runner, footprint
         self.status: Facts = {"kind": kind}
-        self.rounds: dict[str, int] = {}
-        self.scaffolding: list[str] = []
+        self.n_parts: dict[str, int] = {}
+        self.intermediate: list[str] = []
         self.began = time.monotonic()
 
-    def run(
-        self, name: str, function: Callable[..., Part], pieces: Sequence[Any], *shared: Any
-    ) -> list[Facts]:
+    def round(
+        self, name: str, function: Callable[..., Typed | Items], pieces: Sequence[Any], *shared: Any
+    ) -> list[Typed]:
         """Run a round, whose part i is `function(*shared, pieces[i])`; return the parts' facts.
 
-        The pieces must follow from the plan and from earlier facts, never from the workers.
+        The facts are a part without its arrays, which stay in the store. The pieces must follow
+        from the plan and from earlier facts, never from the workers.
         """
-        self.rounds[name] = len(pieces)
-        facts = self._written(name)
+        self.n_parts[name] = len(pieces)
+        facts: dict[int, Any] = self._written(name)
         missing = {index: piece for index, piece in enumerate(pieces) if index not in facts}
         self.status.update(round=name, parts=len(pieces), done=len(facts))
         if not missing:
@@ -72,15 +76,15 @@ class Job:
                 raise
         return [facts[index] for index in range(len(pieces))]
 
-    def once(self, name: str, function: Callable[..., Part], *args: Any) -> Facts:
+    def once(self, name: str, function: Callable[..., Typed | Items], *args: Any) -> Typed:
         """Run a round of one part, `function(*args)`, and return its facts."""
-        return self.run(name, _apply, [function], *args)[0]
+        return cast(Typed, self.round(name, _apply, [function], *args)[0])
 
     def release(self, *names: str) -> None:
         """Free rounds that later ones have used up. They are not in the result."""
         for name in names:
-            del self.rounds[name]
-            self.scaffolding.append(name)
+            del self.n_parts[name]
+            self.intermediate.append(name)
             self.store.release(name)
         self.unload(*names)
 
@@ -92,7 +96,7 @@ class Job:
             self.runner.everywhere(worker_cache.forget, *owners)
 
     def _written(self, name: str) -> dict[int, Facts]:
-        stored = self.store.facts(name, self.rounds[name])
+        stored = self.store.facts(name, self.n_parts[name])
         return {index: facts for index, facts in enumerate(stored) if facts is not None}
 
 
@@ -104,7 +108,7 @@ def held(store: Store, round_name: str, name: Any, build: Callable[[], T]) -> T:
 def run_job(
     result_type: type[R],
     plan: Mapping[str, Any],
-    steps: Callable[[Job], Mapping[str, Any]],
+    steps: Callable[[Run], Mapping[str, Any]],
     footprint: Footprint,
     out: Location | None,
     overwrite: bool,
@@ -128,22 +132,24 @@ def run_job(
     runner.check_memory(footprint, in_memory=out is None)
     log.info("%s: about %s of memory a process", kind, format_bytes(footprint.peak()))
     if out is None:
-        job = Job(kind, MemoryStore(), runner, footprint)
-        return result_type.for_user(job.store, _carry_out(job, facts, inputs, steps))
+        run = Run(kind, MemoryStore(), runner, footprint)
+        return result_type.for_user(run.store, _carry_out(run, facts, inputs, steps))
 
     url = absolute(out)
     _refuse_inputs(url, inputs)
     store, finished = runner.call(claim, url, facts, overwrite)
     if finished is None:
         try:
-            _carry_out(Job(kind, runner.reach(store), runner, footprint), facts, inputs, steps)
+            _carry_out(Run(kind, runner.reach(store), runner, footprint), facts, inputs, steps)
         except StoreError:
-            # A twin of this job may have finished first, and cleared the scaffolding.
+            # A twin of this job may have finished first, and cleared the intermediate.
             if not runner.call(_holds, url, facts):
                 raise
         store, finished = runner.call(open_store, url)
         if digest_json(finished.plan) != digest_json(facts):
-            raise StoreError(f"Another job replaced {redacted(url)}. Give each its own out=.")
+            raise StoreError(
+                f"Another job replaced {redacted(url)}. Give each its own {option('out')}."
+            )
     return result_type.for_user(runner.reach(store), finished)
 
 
@@ -153,17 +159,17 @@ def _apply(*args_and_function: Any) -> Part:
 
 
 def _carry_out(
-    job: Job, plan: Facts, inputs: Mapping[str, Store], steps: Callable[[Job], Mapping[str, Any]]
+    run: Run, plan: Facts, inputs: Mapping[str, Store], steps: Callable[[Run], Mapping[str, Any]]
 ) -> Header:
     owners = [source.identity for source in inputs.values()]
-    job.runner.everywhere(worker_cache.make_way, owners, job.footprint.shared)
+    run.runner.everywhere(worker_cache.make_way, owners, run.footprint.shared)
     try:
-        with heartbeat(job.store, job.status):
-            summary = dict(items_of(steps(job)))
-            header = Header(plan, summary, job.rounds)
-            job.store.commit(header, job.scaffolding)
+        with heartbeat(run.store, run.status):
+            summary = dict(items_of(steps(run)))
+            header = Header(plan, summary, run.n_parts)
+            run.store.commit(header, run.intermediate)
     finally:
-        job.unload(*job.rounds)
+        run.unload(*run.n_parts)
     return header
 
 
@@ -183,7 +189,9 @@ def _describe(value: Any) -> Any:
 def _refuse_inputs(url: str, inputs: Mapping[str, Store]) -> None:
     for name, source in inputs.items():
         if source.url and f"{url}/".startswith(f"{source.url}/"):
-            raise StoreError(f"out= names the store of the input {name}. Give another location.")
+            raise StoreError(
+                f"{option('out')} names the store of the input {name}. Give another location."
+            )
 
 
 def _holds(url: str, plan: Facts) -> bool:

@@ -1,4 +1,4 @@
-"""Commands that measure distances, embed nodes and propagate labels."""
+"""Commands that measure distances."""
 
 from typing import Annotated, Any
 
@@ -57,37 +57,3 @@ def hyperbolicity(
 ) -> Any:
     """Measure how far shortest paths are from those of a tree."""
     return dg.hyperbolicity(graph, sample_size=sample_size, random_seed=random_seed, **placement)
-
-
-@command(app, stores=True, view=DataRows)
-def embed(
-    graph: GraphSource,
-    dimension: Annotated[int | None, Option(help="The coordinates of a node.")] = None,
-    n_epochs: Annotated[int | None, Option(help="Passes over the edges.")] = None,
-    random_seed: RandomSeed = 0,
-    **placement: Any,
-) -> Any:
-    """Place the nodes in hyperbolic space. Without -o, print their coordinates."""
-    options = given(dimension=dimension, n_epochs=n_epochs, random_seed=random_seed)
-    return dg.embed(graph, **options, **placement)
-
-
-@command(app, stores=True, view=DataRows)
-def propagate(
-    graph: GraphSource,
-    known: Annotated[str, Option(help="A file with a node and its label on each line.")],
-    method: Annotated[
-        str | None, Option(help="centered, harmonic, regularized, diffusion or trees.")
-    ] = None,
-    kind: Annotated[str | None, Option(help="classes or values.")] = None,
-    basis: Annotated[str | None, Option(help="A store of an MMF or of tree wavelets.")] = None,
-    scale: Annotated[float | None, Option(help="How far a kernel reaches.")] = None,
-    noise: Annotated[float | None, Option(help="The known labels' relative variance.")] = None,
-    random_seed: RandomSeed = 0,
-    **placement: Any,
-) -> Any:
-    """Extend known classes or values to all nodes. Without -o, print them."""
-    options = given(method=method, kind=kind, scale=scale, noise=noise, random_seed=random_seed)
-    return dg.propagate(
-        graph, known, basis=dg.open(basis) if basis else None, **options, **placement
-    )

@@ -1,0 +1,49 @@
+"""The forms in which public functions take graphs, nodes and values on nodes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+import numpy as np
+import pandas as pd
+
+from distgw.graph.graph import Graph
+from distgw.runtime import Location
+
+if TYPE_CHECKING:
+    import dask.array
+    import dask.dataframe
+    import graph_tool
+    import igraph
+    import networkx
+    import scipy.sparse
+
+Label: TypeAlias = int | str
+"""A node, by the name that the user's data give it."""
+
+GraphLike: TypeAlias = Union[
+    Graph,
+    Location,
+    np.ndarray,
+    pd.DataFrame,
+    Sequence[Sequence[Any]],
+    "scipy.sparse.sparray",
+    "dask.dataframe.DataFrame",
+    "networkx.Graph",
+    "igraph.Graph",
+    "graph_tool.Graph",
+]
+"""A graph, a file or store of one, an adjacency matrix, or a table of edges."""
+
+SignalLike: TypeAlias = Union[
+    Location,
+    np.ndarray,
+    pd.Series,
+    pd.DataFrame,
+    Sequence[Any],
+    Mapping[Any, Any],
+    "dask.array.Array",
+]
+"""Values on nodes. A Series, table, dictionary or file is aligned by label."""
+
+NodeSetsLike: TypeAlias = Location | Iterable[Iterable[Label]]
+"""Sets of node labels, or a file with a set on each line."""
