@@ -1,4 +1,4 @@
-"""Resistances estimated in waves: draw samples in parallel, then sum them by partition."""
+"""Resistances estimated in batches: draw samples in parallel, then sum them by partition."""
 
 import math
 from collections.abc import Sequence
@@ -13,10 +13,10 @@ from distgw.core.simd import LANES
 from distgw.electrical.estimators import Estimator
 from distgw.graph.csr import CSR, upper_half, weight
 from distgw.graph.graph import Graph
-from distgw.runtime import Facts, Footprint, Part, Run, Store, held
+from distgw.runtime import Facts, Footprint, Part, Run, Size, Store, held
 
-FIRST_WAVE, MAX_DRAWS = 32, 10_000_000
-WAVE_BYTES, BYTES_PER_NODE_AND_DRAW = 2 << 30, 16
+FIRST_BATCH, MAX_DRAWS = 32, 10_000_000
+BATCH_BYTES, BYTES_PER_NODE_AND_DRAW = 2 << 30, 16
 
 PRIOR_DRAWS = 2
 """A few draws can miss the rare trees that move an estimate, and so claim no error at all. Each
@@ -24,7 +24,7 @@ edge's variance therefore starts from this many imaginary draws of relative vari
 for its chance p of being in a tree. That is about what real graphs show, and zero for a bridge."""
 
 
-class Wave(NamedTuple):
+class DrawBatch(NamedTuple):
     number: int
     draws: range
     tasks: Sequence[range]
@@ -42,43 +42,43 @@ def estimate(
     run: Run, graph: Graph, estimator: Estimator, random_seed: int, n_draws: int | None, rtol: float
 ) -> Facts:
     """Make `n_draws`, or without them as many as bring the RMS relative error down to `rtol`."""
-    wanted, last, error = n_draws or FIRST_WAVE, None, math.inf
+    wanted, last, error = n_draws or FIRST_BATCH, None, math.inf
     while last is None or last.draws.stop < wanted:
         start = last.draws.stop if last else 0
-        stop = min(wanted, start + _draws_per_wave(graph))
-        tasks = batches(stop, _draws_per_task(graph), start)
-        wave = Wave(last.number + 1 if last else 0, range(start, stop), tasks)
-        run.round(wave.samples, estimator.sample, tasks, graph, random_seed)
+        stop = min(wanted, start + _draws_per_batch(graph.size))
+        tasks = batches(stop, _draws_per_task(graph.size), start)
+        batch = DrawBatch(last.number + 1 if last else 0, range(start, stop), tasks)
+        run.round(batch.samples, estimator.sample, tasks, graph, random_seed)
         partitions = range(graph.n_parts("rows"))
         sums = run.round(
-            wave.edges, _sum_edges, partitions, run.store, graph, estimator, wave, last
+            batch.edges, _sum_edges, partitions, run.store, graph, estimator, batch, last
         )
-        run.release(wave.samples, *([last.edges] if last else []))
-        last = wave
+        run.release(batch.samples, *([last.edges] if last else []))
+        last = batch
         error = math.sqrt(sum(facts["squared_error"] for facts in sums) / max(graph.n_edges, 1))
         if n_draws is None:
             wanted = stop if error <= rtol else _draws_needed(stop, error, rtol)
     return {estimator.draws_are: wanted, "relative_error": error}
 
 
-def footprint(graph: Graph, estimator: Estimator, n_draws: int | None) -> Footprint:
-    draws_held = min(_draws_per_wave(graph), n_draws or 4 * FIRST_WAVE)
-    tables = BYTES_PER_NODE_AND_DRAW * graph.n_nodes * (draws_held + LANES)
-    sampling = 2 * BYTES_PER_NODE_AND_DRAW * graph.n_nodes * _draws_per_task(graph)
-    summing = 80 * graph.n_edges / graph.n_parts("rows")
-    edges = 20 * graph.n_edges * (1 if n_draws and n_draws <= draws_held else 2)
-    return Footprint(
-        estimator.prepared_bytes(graph.size) + tables, max(sampling, summing), tables + edges
-    )
+def footprint(size: Size, estimator: Estimator, n_draws: int | None) -> Footprint:
+    draws_held = min(_draws_per_batch(size), n_draws or 4 * FIRST_BATCH)
+    tables = BYTES_PER_NODE_AND_DRAW * size.n_nodes * (draws_held + LANES)
+    sampling = 2 * BYTES_PER_NODE_AND_DRAW * size.n_nodes * _draws_per_task(size)
+    summing = 80 * min(size.n_edges, max(size.n_edges // 8, 1 << 18), 1 << 22)
+    edges = 20 * size.n_edges
+    earlier_edges = 0 if n_draws and n_draws <= draws_held else edges
+    shared = estimator.prepared_bytes(size) + tables
+    return Footprint(shared, max(sampling, summing), edges, tables + earlier_edges)
 
 
-def _draws_per_task(graph: Graph) -> int:
-    return LANES * min(max((1 << 17) // (graph.n_nodes + graph.n_edges), 1), 256)
+def _draws_per_task(size: Size) -> int:
+    return LANES * min(max((1 << 17) // (size.n_nodes + size.n_edges), 1), 256)
 
 
-def _draws_per_wave(graph: Graph) -> int:
-    fit = WAVE_BYTES // (BYTES_PER_NODE_AND_DRAW * graph.n_nodes * LANES)
-    return min(LANES * max(fit, 1), 32 * _draws_per_task(graph))
+def _draws_per_batch(size: Size) -> int:
+    fit = BATCH_BYTES // (BYTES_PER_NODE_AND_DRAW * size.n_nodes * LANES)
+    return min(LANES * max(fit, 1), 32 * _draws_per_task(size))
 
 
 def _draws_needed(n_draws: int, error: float, rtol: float) -> int:
@@ -92,7 +92,12 @@ def _draws_needed(n_draws: int, error: float, rtol: float) -> int:
 
 
 def _sum_edges(
-    store: Store, graph: Graph, estimator: Estimator, wave: Wave, last: Wave | None, partition: int
+    store: Store,
+    graph: Graph,
+    estimator: Estimator,
+    batch: DrawBatch,
+    last: DrawBatch | None,
+    partition: int,
 ) -> Part:
     first_node = graph.partitions[partition].start
     edges = upper_half(graph.rows(partition), first_node).frozen()
@@ -103,12 +108,12 @@ def _sum_edges(
         )
         count = last.draws.stop
         total, squares = count * mean, count * (mean**2 + (count - 1 + PRIOR_DRAWS) * stderr**2)
-    for task in range(len(wave.tasks)):
-        tables = _tables(store, estimator, wave, task)
+    for task in range(len(batch.tasks)):
+        tables = _tables(store, estimator, batch, task)
         for first in range(0, len(tables[0]), graph.n_nodes):
             group = (table[first : first + graph.n_nodes] for table in tables)
             estimator.credit(edges, first_node, *group, total, squares)
-    squared_error = _to_mean_and_error(edges, wave.draws.stop, last is None, total, squares)
+    squared_error = _to_mean_and_error(edges, batch.draws.stop, last is None, total, squares)
     return edge_part(edges, total, squares) | {"squared_error": squared_error}
 
 
@@ -122,11 +127,11 @@ def edge_part(edges: CSR, resistance: Array, stderr: Array) -> Facts:
     }
 
 
-def _tables(store: Store, estimator: Estimator, wave: Wave, task: int) -> list[Array]:
+def _tables(store: Store, estimator: Estimator, batch: DrawBatch, task: int) -> list[Array]:
     def load() -> list[Array]:
-        return [store.read(wave.samples, task, name) for name in estimator.tables]
+        return [store.read(batch.samples, task, name) for name in estimator.tables]
 
-    return held(store, wave.samples, task, load)
+    return held(store, batch.samples, task, load)
 
 
 @kernel

@@ -1,18 +1,25 @@
 """Points whose squared distances are effective resistances, in expectation."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from distgw.core.arrays import Array, batches
+from distgw.core.options import Count, Seed
 from distgw.core.simd import LANES
 from distgw.electrical.estimators import CURRENTS, random_potentials
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
-from distgw.runtime import Client, Facts, Footprint, Part, Result, Run
-from distgw.runtime.run import run_job
+from distgw.runtime import Client, Facts, Footprint, Part, Plan, Result, Run, Size
 
 
 class Sketch(Result):
     """Each node's potential under random currents. The relative error is sqrt(2 / n_probes)."""
+
+    dimensions: ClassVar = {
+        "components/label": ("node",),
+        "probes/potentials": ("part", "node", "probe"),
+    }
 
     @property
     def nbytes(self) -> int:
@@ -27,18 +34,22 @@ class Sketch(Result):
         return np.where(component[a] == component[b], mean, np.inf)
 
 
-def resistance_sketch(graph: Graph, n_probes: int, *, random_seed: int, client: Client) -> Sketch:
-    def steps(run: Run) -> Facts:
-        run.once("components", _label_components, graph)
-        run.round("probes", _probe, batches(n_probes, LANES), graph, random_seed)
-        return {"n_nodes": graph.n_nodes, "n_probes": n_probes}
+class SketchPlan(Plan[Sketch]):
+    n_probes: Count
+    random_seed: Seed
 
-    plan = {"graph": graph, "n_probes": n_probes, "random_seed": random_seed}
-    column = 8 * graph.n_nodes
-    footprint = Footprint(
-        CURRENTS.prepared_bytes(graph.size), 4 * LANES * column, n_probes * column
-    )
-    return run_job(Sketch, plan, steps, footprint, None, False, client)
+    def footprint(self, size: Size) -> Footprint:
+        column = 8 * size.n_nodes
+        return Footprint(CURRENTS.prepared_bytes(size), 4 * LANES * column, self.n_probes * column)
+
+    def rounds(self, run: Run, graph: Graph) -> Facts:
+        run.once("components", _label_components, graph)
+        run.round("probes", _probe, batches(self.n_probes, LANES), graph, self.random_seed)
+        return {"n_nodes": graph.n_nodes, "n_probes": self.n_probes}
+
+
+def resistance_sketch(graph: Graph, n_probes: int, *, random_seed: int, client: Client) -> Sketch:
+    return SketchPlan(n_probes, random_seed).run(client=client, graph=graph)
 
 
 def _label_components(graph: Graph) -> Part:

@@ -1,31 +1,46 @@
 """Distances between any nodes: along random spanning trees, or by effective resistance."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import ClassVar, Literal, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 
-from distgw.core import checks
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError
+from distgw.core.options import Count, Seed
 from distgw.electrical.estimators import CURRENTS, TREES
 from distgw.electrical.resistance import MAX_NODES_EXACT
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.pairs import as_pairs
 from distgw.graph.traversal import components
+from distgw.graph.types import GraphLike, Label
 from distgw.io.convert import as_graph
 from distgw.metrics import pair_samples
-from distgw.runtime import Client, Facts, Footprint, Location, Part, Run, Store
-from distgw.runtime.run import run_job
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, Store, method
 
-DEFAULT_DRAWS = {"tree": 64, "partition": 64, "stretch": 64, "resistance": 256}
+DEFAULT_DRAWS = {"tree": 64, "partition": 64, "resistance": 256}
 MAX_PARTS, WORK_PER_TASK = 32, 1 << 21
+
+Pairs: TypeAlias = tuple[Array, Array]
 
 
 class Distances(NodeResult):
-    """A value for each pair of nodes, in the order in which the pairs were given."""
+    """A value for each pair of nodes, in the order in which the pairs were given.
+
+    Attributes
+    ----------
+    values, stderr : ndarray of float64
+        Each pair's value, and its standard error.
+
+    Examples
+    --------
+    >>> dg.distances([("a", "b"), ("b", "c")], "a", ["b", "c"]).values
+    array([1., 2.])
+    """
+
+    dimensions: ClassVar = {"pairs/*": ("pair",), "values/*": ("pair",)}
 
     def __len__(self) -> int:
         return int(self.summary["n_pairs"])
@@ -47,12 +62,44 @@ class Distances(NodeResult):
         return pd.DataFrame({**ends, name: self.values, "stderr": self.stderr})
 
 
+class DistancesPlan(Plan[Distances]):
+    """Its input `pairs` holds the positions of the sources and of the targets."""
+
+    metric: Literal["tree", "partition", "resistance"]
+    n_draws: Count | None
+    random_seed: Seed
+
+    def check(self) -> None:
+        self.fill(n_draws=self.n_draws or DEFAULT_DRAWS[self.metric])
+
+    def size(self, graph: Graph, pairs: Pairs) -> Size:
+        return graph.size._replace(n_queries=len(pairs[0]))
+
+    def footprint(self, size: Size) -> Footprint:
+        return _footprint(size, self.metric, cast(int, self.n_draws))
+
+    def rounds(self, run: Run, graph: Graph, pairs: Pairs) -> Facts:
+        return _measure(run, graph, pairs, self.metric, cast(int, self.n_draws), self.random_seed)
+
+
+class StretchPlan(Plan[Distances]):
+    n_trees: Count
+    random_seed: Seed
+
+    def footprint(self, size: Size) -> Footprint:
+        return _footprint(size._replace(n_queries=size.n_edges), "stretch", self.n_trees)
+
+    def rounds(self, run: Run, graph: Graph) -> Facts:
+        return _measure(run, graph, None, "stretch", self.n_trees, self.random_seed)
+
+
+@method(DistancesPlan)
 def distances(
-    graph: Any,
-    sources: Any,
-    targets: Any,
+    graph: GraphLike,
+    sources: Label | Iterable[Label],
+    targets: Label | Iterable[Label],
     *,
-    metric: str = "tree",
+    metric: Literal["tree", "partition", "resistance"] = "tree",
     n_draws: int | None = None,
     random_seed: int = 0,
     out: Location | None = None,
@@ -61,22 +108,44 @@ def distances(
 ) -> Distances:
     """The distance from each source to its target: infinite if they are in different components.
 
-    Args:
-        sources, targets: As many node labels on each side, or a single one on either.
-        metric: "tree" is the mean length of the path in a random spanning tree, where an edge is
-            1 / weight long. "partition" is a similarity from 0 to 1: the chance that a random
-            third node of the component is off that path. "resistance" is the effective resistance.
-        n_draws: How many trees (default 64) or random currents (256) to draw. Resistances are
-            exact up to 6,000 nodes, and for at most `n_draws` pairs.
+    Parameters
+    ----------
+    $graph
+    sources, targets : label or sequence of labels
+        As many nodes on each side, or a single one on either.
+    metric : {"tree", "partition", "resistance"}, default "tree"
+        "tree" is the mean length of the path in a random spanning tree, where an edge is
+        1 / weight long. "partition" is a similarity from 0 to 1: the chance that a random third
+        node of the component is off that path. "resistance" is the effective resistance.
+    n_draws : int, optional
+        How many trees (default 64) or random currents (256) to draw. Resistances are exact up to
+        6,000 nodes, and for at most `n_draws` pairs.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Distances
+        A value and its standard error for each pair.
+
+    Examples
+    --------
+    >>> square = [(0, 1), (1, 2), (2, 3), (0, 3)]
+    >>> dg.distances(square, 0, [1, 2], metric="resistance").values.round(6)
+    array([0.75, 1.  ])
     """
-    metric = checks.choice("metric", metric, ("tree", "partition", "resistance"))
+    plan = DistancesPlan(metric, n_draws, random_seed)
     graph = as_graph(graph, client=client)
     pairs = as_pairs(graph, sources, targets)
-    return _measure(graph, pairs, metric, n_draws, random_seed, out, overwrite, client)
+    if not len(pairs[0]):
+        raise InputError("There are no pairs. Give at least one source and one target.")
+    return plan.run(out, overwrite, client, graph=graph, pairs=pairs)
 
 
+@method(StretchPlan)
 def stretch(
-    graph: Any,
+    graph: GraphLike,
     *,
     n_trees: int = 64,
     random_seed: int = 0,
@@ -86,60 +155,68 @@ def stretch(
 ) -> Distances:
     """For each edge, how many times longer the way between its ends is in a random spanning tree.
 
-    The trees are those of `spanning_trees`. The summary's `average` is over trees and edges.
+    Parameters
+    ----------
+    $graph
+    n_trees : int, default 64
+        How many trees to draw. They are those of `spanning_trees`.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Distances
+        The stretch of each edge. The summary's `average` is over trees and edges.
+
+    Examples
+    --------
+    >>> round(dg.stretch([(0, 1), (1, 2), (0, 2)]).summary["average"], 3)
+    1.333
     """
-    n_trees = checks.whole("n_trees", n_trees)
-    graph = as_graph(graph, client=client)
-    return _measure(graph, None, "stretch", n_trees, random_seed, out, overwrite, client)
+    plan = StretchPlan(n_trees, random_seed)
+    return plan.run(out, overwrite, client, graph=as_graph(graph, client=client))
+
+
+def _pieces(size: Size, metric: str, n_draws: int) -> tuple[list[range], bool, bool]:
+    n_pairs = size.n_queries
+    dense = metric == "resistance" and size.n_nodes <= MAX_NODES_EXACT
+    if dense or (metric == "resistance" and (n_pairs <= n_draws or not size.n_edges)):
+        return batches(n_pairs, n_pairs if dense else max(-(-n_pairs // MAX_PARTS), 4)), True, dense
+    per_part = max(-(-n_draws // MAX_PARTS), WORK_PER_TASK // (size.n_nodes + n_pairs), 1)
+    return batches(n_draws, per_part), False, False
+
+
+def _footprint(size: Size, metric: str, n_draws: int) -> Footprint:
+    pieces, exact, dense = _pieces(size, metric, n_draws)
+    prepared = (CURRENTS if metric == "resistance" else TREES).prepared_bytes(size)
+    return Footprint(
+        shared=prepared + 24 * size.n_queries,
+        task=64 * size.n_queries + (16 * size.n_nodes**2 if dense else 150 * size.n_nodes),
+        result=40 * size.n_queries,
+        intermediate=16 * size.n_queries * (1 if exact else len(pieces)),
+    )
 
 
 def _measure(
-    graph: Graph,
-    pairs: tuple[Array, Array] | None,
-    metric: str,
-    n_draws: int | None,
-    random_seed: int,
-    out: Location | None,
-    overwrite: bool,
-    client: Client,
-) -> Distances:
+    run: Run, graph: Graph, pairs: Pairs | None, metric: str, n_draws: int, random_seed: int
+) -> Facts:
     """Without `pairs`, the edges are measured."""
-    count = checks.whole("n_draws", DEFAULT_DRAWS[metric] if n_draws is None else n_draws)
-    random_seed = checks.seed(random_seed)
     n_pairs = graph.n_edges if pairs is None else len(pairs[0])
-    if pairs is not None and not n_pairs:
-        raise InputError("There are no pairs. Give at least one source and one target.")
-    dense = metric == "resistance" and graph.n_nodes <= MAX_NODES_EXACT
-    exact = dense or (metric == "resistance" and (n_pairs <= count or not graph.n_edges))
-    draws_per_part = max(-(-count // MAX_PARTS), WORK_PER_TASK // (graph.n_nodes + n_pairs), 1)
-    pieces = batches(count, draws_per_part)
+    pieces, exact, dense = _pieces(graph.size._replace(n_queries=n_pairs), metric, n_draws)
+    keep_labels(run, graph)
+    run.once("pairs", _keep_pairs, graph, pairs)
     if exact:
-        pieces = batches(n_pairs, n_pairs if dense else max(-(-n_pairs // MAX_PARTS), 4))
-
-    def steps(run: Run) -> Facts:
-        keep_labels(run, graph)
-        run.once("pairs", _keep_pairs, graph, pairs)
-        if exact:
-            run.round("samples", pair_samples.solved, pieces, graph, run.store, dense)
-        else:
-            run.round("samples", pair_samples.drawn, pieces, graph, run.store, metric, random_seed)
-        found = run.once("values", _combine, run.store, metric, exact, [*map(len, pieces)])
-        run.release("samples")
-        sizes = {"n_nodes": graph.n_nodes, "n_pairs": n_pairs, "n_draws": None if exact else count}
-        return {"metric": metric, **sizes, **found}
-
-    plan: Facts = {"graph": graph, "pairs": pairs, "metric": metric}
-    plan |= {"n_draws": count, "random_seed": random_seed}
-    footprint = Footprint(
-        shared=(CURRENTS if metric == "resistance" else TREES).prepared_bytes(graph.size)
-        + 24 * n_pairs,
-        task=64 * n_pairs + (16 * graph.n_nodes**2 if dense else 150 * graph.n_nodes),
-        result=n_pairs * (40 + 16 * (1 if exact else len(pieces))),
-    )
-    return run_job(Distances, plan, steps, footprint, out, overwrite, client)
+        run.round("samples", pair_samples.solved, pieces, graph, run.store, dense)
+    else:
+        run.round("samples", pair_samples.drawn, pieces, graph, run.store, metric, random_seed)
+    found = run.once("values", _combine, run.store, metric, exact, [*map(len, pieces)])
+    run.release("samples")
+    sizes = {"n_nodes": graph.n_nodes, "n_pairs": n_pairs, "n_draws": None if exact else n_draws}
+    return {"metric": metric, **sizes, **found}
 
 
-def _keep_pairs(graph: Graph, pairs: tuple[Array, Array] | None) -> Part:
+def _keep_pairs(graph: Graph, pairs: Pairs | None) -> Part:
     sources, targets = graph.edges()[0].T if pairs is None else pairs
     parts = components(graph.csr)
     one, other = parts.label[sources], parts.label[targets]

@@ -1,26 +1,35 @@
 """Gromov's hyperbolicity: how far a graph's shortest paths are from those of a tree."""
 
-from typing import Any
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from distgw.core import checks
 from distgw.core.arrays import Array, batches
+from distgw.core.options import Between, Seed
 from distgw.core.random import generator
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.traversal import shortest_lengths
+from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph
 from distgw.metrics.four_point import defects, largest_defect
-from distgw.runtime import Client, Facts, Footprint, Location, Part, Run, Store
-from distgw.runtime.run import run_job
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, Store, method
 
 MAX_NODES_EXHAUSTIVE, DEFAULT_SAMPLE, LARGEST_SAMPLE = 512, 256, 4096
 N_QUADRUPLES, ARCS_PER_TASK = 20_000, 1 << 25
 
 
 class Hyperbolicity(NodeResult):
-    """The largest and the typical defect of four nodes of one component."""
+    """The largest and the typical defect of four nodes of one component.
+
+    Examples
+    --------
+    >>> square = dg.hyperbolicity([(0, 1), (1, 2), (2, 3), (0, 3)])
+    >>> square.delta, sorted(square.witness.tolist())
+    (1.0, [0, 1, 2, 3])
+    """
+
+    dimensions: ClassVar = {"defects/witness": ("corner",)}
 
     @property
     def delta(self) -> float:
@@ -42,8 +51,36 @@ class Hyperbolicity(NodeResult):
         return self.nodes[self.store.read("defects", 0, "witness")]
 
 
+class HyperbolicityPlan(Plan[Hyperbolicity]):
+    sample_size: Annotated[int, Between(4, LARGEST_SAMPLE)] | None
+    random_seed: Seed
+
+    def footprint(self, size: Size) -> Footprint:
+        table = 8 * self._n_sampled(size) ** 2
+        return Footprint(size.graph_bytes, 64 * size.n_nodes + 6 * table, 8 * size.n_nodes, table)
+
+    def identity(self, graph: Graph) -> Facts:
+        return vars(self) | {"graph": graph, "sample_size": self._n_sampled(graph.size)}
+
+    def rounds(self, run: Run, graph: Graph) -> Facts:
+        size, rng = self._n_sampled(graph.size), generator(self.random_seed, "sample")
+        sample = np.sort(rng.choice(graph.n_nodes, size, replace=False))
+        pieces = batches(size, max(ARCS_PER_TASK // (graph.n_nodes + 2 * graph.n_edges), 1))
+        keep_labels(run, graph)
+        run.round("distances", _shortest_paths, pieces, graph, sample)
+        found = run.once("defects", _search, run.store, len(pieces), sample, self.random_seed)
+        run.release("distances")
+        exact = size == graph.n_nodes
+        return {"n_nodes": graph.n_nodes, "sample_size": size, "exact": exact, **found}
+
+    def _n_sampled(self, size: Size) -> int:
+        default = size.n_nodes if size.n_nodes <= MAX_NODES_EXHAUSTIVE else DEFAULT_SAMPLE
+        return min(self.sample_size or default, size.n_nodes)
+
+
+@method(HyperbolicityPlan)
 def hyperbolicity(
-    graph: Any,
+    graph: GraphLike,
     *,
     sample_size: int | None = None,
     random_seed: int = 0,
@@ -53,31 +90,28 @@ def hyperbolicity(
 ) -> Hyperbolicity:
     """The four-point hyperbolicity of shortest paths, on which an edge is 1 / weight long.
 
-    Args:
-        sample_size: The number of random nodes whose quadruples are all searched. By default
-            every node up to 512, which is exact, and otherwise 256.
+    Parameters
+    ----------
+    $graph
+    sample_size : int, optional
+        The number of random nodes whose quadruples are all searched, from 4 to 4,096. By default
+        every node of a graph of up to 512, which is exact, and otherwise 256.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Hyperbolicity
+        The largest defect, four nodes that attain it, and the mean defect.
+
+    Examples
+    --------
+    >>> dg.hyperbolicity(dg.generate.torus(4)).delta
+    2.0
     """
-    random_seed = checks.seed(random_seed)
-    graph = as_graph(graph, client=client)
-    if sample_size is None:
-        sample_size = (
-            MAX_NODES_EXHAUSTIVE if graph.n_nodes <= MAX_NODES_EXHAUSTIVE else DEFAULT_SAMPLE
-        )
-    size = min(checks.whole("sample_size", sample_size, 4, LARGEST_SAMPLE), graph.n_nodes)
-    sample = np.sort(generator(random_seed, "sample").choice(graph.n_nodes, size, replace=False))
-    pieces = batches(size, max(ARCS_PER_TASK // (graph.n_nodes + 2 * graph.n_edges), 1))
-
-    def steps(run: Run) -> Facts:
-        keep_labels(run, graph)
-        run.round("distances", _shortest_paths, pieces, graph, sample)
-        found = run.once("defects", _search, run.store, len(pieces), sample, random_seed)
-        run.release("distances")
-        exact = size == graph.n_nodes
-        return {"n_nodes": graph.n_nodes, "sample_size": size, "exact": exact, **found}
-
-    plan = {"graph": graph, "sample_size": size, "random_seed": random_seed}
-    footprint = Footprint(graph.nbytes, 64 * graph.n_nodes + 48 * size**2, 8 * size**2)
-    return run_job(Hyperbolicity, plan, steps, footprint, out, overwrite, client)
+    plan = HyperbolicityPlan(sample_size, random_seed)
+    return plan.run(out, overwrite, client, graph=as_graph(graph, client=client))
 
 
 def _shortest_paths(graph: Graph, sample: Array, rows: range) -> Part:

@@ -75,12 +75,12 @@ def test_large_graphs_are_sketched(graph, monkeypatch):
     check_error_bars(found, by_pseudoinverse(graph))
 
 
-def test_waves_do_not_change_the_estimate(graph, monkeypatch):
+def test_batches_do_not_change_the_estimate(graph, monkeypatch):
     at_once = dg.effective_resistance(graph, n_trees=100)
-    monkeypatch.setattr(sampling, "WAVE_BYTES", 0)
-    in_waves = dg.effective_resistance(graph, n_trees=100)
-    np.testing.assert_allclose(in_waves.resistance, at_once.resistance)
-    assert in_waves.relative_error == pytest.approx(at_once.relative_error, rel=0.01)
+    monkeypatch.setattr(sampling, "BATCH_BYTES", 0)
+    in_batches = dg.effective_resistance(graph, n_trees=100)
+    np.testing.assert_allclose(in_batches.resistance, at_once.resistance)
+    assert in_batches.relative_error == pytest.approx(at_once.relative_error, rel=0.01)
 
 
 def test_threads_and_a_cluster_agree(client, tmp_path):
@@ -99,7 +99,7 @@ def test_threads_and_a_cluster_agree(client, tmp_path):
     ("options", "message"),
     [
         ({"n_trees": 0}, "n_trees must be"),
-        ({"n_trees": 8, "rtol": 0.1}, "neither rtol"),
+        ({"n_trees": 8, "rtol": 0.1}, "neither rtol="),
         ({"rtol": 1e-9}, "Raise rtol"),
         ({"method": "exact"}, "'trees', 'solve'"),
     ],
