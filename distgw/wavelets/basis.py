@@ -8,6 +8,7 @@ import numpy as np
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError
 from distgw.graph.labels import NodeResult
+from distgw.graph.types import SignalLike
 from distgw.io.signals import aligned
 
 
@@ -39,7 +40,7 @@ class Basis(ABC):
     def __len__(self) -> int:
         return self.labelled.n_nodes
 
-    def transform(self, signal: Any) -> Array:
+    def transform(self, signal: SignalLike) -> Array:
         """The wavelet coefficients of a signal. A Series or DataFrame is aligned by label."""
         values = aligned(self.labelled, signal)
         return self.analyze(values.reshape(len(self), -1)).reshape(values.shape)

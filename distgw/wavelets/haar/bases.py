@@ -1,7 +1,7 @@
 """Sets of Haar bases, as they are stored and loaded."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, overload
+from typing import Any, ClassVar, overload
 
 import numpy as np
 from dask.utils import format_bytes
@@ -9,7 +9,8 @@ from dask.utils import format_bytes
 from distgw.core.arrays import Array, frozen, offsets_of
 from distgw.core.errors import InputError, LimitError, StoreError
 from distgw.graph.labels import NodeResult
-from distgw.runtime import Facts
+from distgw.graph.types import SignalLike
+from distgw.runtime import Facts, Size
 from distgw.runtime.memory import process_limit
 from distgw.wavelets.basis import Basis
 from distgw.wavelets.drawing import draw
@@ -17,7 +18,24 @@ from distgw.wavelets.haar import transform
 
 
 class Bases(NodeResult):
-    """Orthonormal wavelet bases of one graph. `bases[i]` loads basis i when it is first used."""
+    """Orthonormal wavelet bases of one graph. `bases[i]` loads basis i when it is first used.
+
+    Examples
+    --------
+    >>> basis = dg.tree_wavelets(dg.generate.torus(4), n_trees=2)[1]
+    >>> np.allclose(basis.inverse(basis.transform(np.arange(16))), np.arange(16))
+    True
+    """
+
+    dimensions: ClassVar = {
+        "bases/parent": ("tree", "node"),
+        "bases/order": ("tree", "place"),
+        "bases/level": ("tree", "place"),
+    }
+
+    @property
+    def size(self) -> Size:
+        return Size(self.n_nodes, n_bases=len(self))
 
     def __len__(self) -> int:
         return int(self.summary["n_trees"])
@@ -34,7 +52,9 @@ class Bases(NodeResult):
     def __iter__(self) -> Iterator["HaarBasis"]:
         return iter(self[:])
 
-    def plot(self, signal: Any, *, coordinates: Any = None, ax: Any = None) -> Any:
+    def plot(
+        self, signal: SignalLike, *, coordinates: SignalLike | None = None, ax: Any = None
+    ) -> Any:
         """Draw a signal on the graph's coordinates, or on the given ones."""
         return draw(self, signal, coordinates, "", ax)
 
@@ -129,7 +149,7 @@ class HaarBasis(Basis):
         offsets = offsets.astype(np.int32 if len(nodes) < 2**31 else np.int64)
         return scipy.sparse.csr_array((values, nodes, offsets), shape=(len(self), len(self)))
 
-    def plot(self, which: int = 1, *, coordinates: Any = None, ax: Any = None) -> Any:
+    def plot(self, which: int = 1, *, coordinates: SignalLike | None = None, ax: Any = None) -> Any:
         """Draw one wavelet."""
         title = f"wavelet {which:,}, of level {self.levels[which]}"
         return draw(self._bases, self.wavelet(which), coordinates, title, ax)
@@ -181,6 +201,16 @@ def identity_of(bases: Sequence[Basis]) -> Facts:
     return {f"bases-{index}": owner for index, owner in enumerate(owners)} | {"picks": picks}
 
 
-def bytes_of(bases: Sequence[Basis]) -> int:
-    """About the memory that the bases take once loaded."""
-    return sum(len(basis) * (12 if isinstance(basis, HaarBasis) else 64) for basis in bases)
+def size_of(bases: Sequence[Basis]) -> Size:
+    """The number of nodes and of bases. An MMF takes more memory than a Haar basis."""
+    n_nodes, n_others = len(bases[0]), sum(not isinstance(basis, HaarBasis) for basis in bases)
+    return Size(n_nodes, n_bases=len(bases), other_bytes=52 * n_nodes * n_others)
+
+
+def loaded_bytes(size: Size) -> float:
+    """About the memory that bases of this size take once they are loaded."""
+    return 12 * size.n_nodes * size.n_bases + size.other_bytes
+
+
+def bytes_of(bases: Sequence[Basis]) -> float:
+    return loaded_bytes(size_of(bases))

@@ -1,21 +1,23 @@
 """Builds Haar bases on spanning trees and on dendrograms."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, cast
 
 import numpy as np
+import pandas as pd
 
-from distgw.core import checks
 from distgw.core.arrays import Array, batches
 from distgw.core.errors import InputError, option
+from distgw.core.options import GIVEN, Count, Given, Seed
 from distgw.core.random import stream
 from distgw.graph.build.edge_blocks import integer_block
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
+from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph, graph_from_block
-from distgw.runtime import Client, Facts, Footprint, Location, Part, Run
-from distgw.runtime.run import run_job
-from distgw.trees.spanning import draw_trees, sampler_bytes
+from distgw.runtime import Client, Facts, Footprint, Location, Plan, Run, Size, method
+from distgw.trees.spanning import SpanningTrees, draw_trees, sampler_bytes
 from distgw.wavelets.basis import Basis
 from distgw.wavelets.drawing import keep_coordinates
 from distgw.wavelets.haar import dendrograms, forests
@@ -27,67 +29,177 @@ N_TREES = 32
 NODES_PER_TASK = 1 << 18
 OTHER_TREES = {"bfs": forests.breadth_first_tree, "maximum": forests.maximum_tree}
 
+TreeKind = Literal["uniform", "bfs", "maximum"]
 
+
+class BasesPlan(Plan[Bases]):
+    """What the two kinds of Haar basis share. `given` holds a row for each of the user's trees."""
+
+    n_trees: Count | None
+    random_seed: Seed
+
+    def footprint(self, size: Size) -> Footprint:
+        return Footprint(
+            shared=sampler_bytes(size),
+            task=size.n_nodes * (60 + 24 * _trees_per_part(size)),
+            result=size.n_nodes * (9 * self.result_size(size).n_bases + 8),
+        )
+
+    def size(self, graph: Graph, given: Array | None = None) -> Size:
+        if given is not None and self.n_trees not in (None, len(given)):
+            raise InputError(
+                f"{option('n_trees', self.n_trees)} does not fit the {len(given)} given. "
+                "Leave it out."
+            )
+        return graph.size._replace(n_bases=0 if given is None else len(given))
+
+    def result_size(self, size: Size) -> Size:
+        return Size(size.n_nodes, n_bases=self.n_trees or size.n_bases or 1)
+
+    def identity(self, graph: Graph, given: Array | None = None) -> Facts:
+        facts = {"graph": graph, **self._trees(given), "trees_a_part": _trees_per_part(graph.size)}
+        if given is None:
+            return facts | {"random_seed": self.random_seed}
+        return facts | ({"merges": given[0]} if self.kind == "linkage" else {"parents": given})
+
+    def rounds(self, run: Run, graph: Graph, given: Array | None = None) -> Facts:
+        keep_labels(run, graph)
+        keep_coordinates(run, graph)
+        trees = self._trees(given)
+        spans = batches(trees["n_trees"], _trees_per_part(graph.size))
+        if given is None:
+            parts = run.round("bases", _drawn_part, spans, graph, self.kind, self.random_seed)
+        else:
+            pieces = [given[span.start : span.stop] for span in spans]
+            parts = run.round("bases", _given_part, pieces, graph.n_nodes, self.kind)
+        return {"n_nodes": graph.n_nodes, **trees, "depth": max(part["depth"] for part in parts)}
+
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """The kind of hierarchy, as the result's summary names it."""
+
+    def _trees(self, given: Array | None) -> Facts:
+        return {"n_trees": self.n_trees if given is None else len(given), "tree": self.kind}
+
+
+class TreeWaveletsPlan(BasesPlan):
+    tree: TreeKind | Given
+
+    def check(self) -> None:
+        if self.n_trees is None and self.tree != GIVEN:
+            self.fill(n_trees=N_TREES)
+
+    def footprint(self, size: Size) -> Footprint:
+        usual = super().footprint(size)
+        return usual._replace(task=usual.task + 64 * size.n_edges * (self.tree == "maximum"))
+
+    @property
+    def kind(self) -> str:
+        return str(self.tree)
+
+
+class DendrogramWaveletsPlan(BasesPlan):
+    linkage: Given | None
+
+    def check(self) -> None:
+        if self.n_trees is None and self.linkage is None:
+            self.fill(n_trees=N_TREES)
+
+    @property
+    def kind(self) -> str:
+        return "agglomerative" if self.linkage is None else "linkage"
+
+
+@method(TreeWaveletsPlan)
 def tree_wavelets(
-    graph: Any,
+    graph: GraphLike,
     *,
     n_trees: int | None = None,
-    tree: Any = "uniform",
+    tree: TreeKind | SpanningTrees | Graph | np.ndarray | pd.DataFrame | list[Any] = "uniform",
     random_seed: int = 0,
     out: Location | None = None,
     overwrite: bool = False,
     client: Client = None,
 ) -> Bases:
-    """An orthonormal wavelet basis on each of several spanning trees.
+    """Build an orthonormal wavelet basis on each of several spanning trees.
 
     A signal that changes across few edges has few coefficients in each (Sharpnack, Krishnamurthy
     and Singh, "Detecting Activations over Graphs using Spanning Tree Wavelet Bases").
 
-    Args:
-        n_trees: How many trees to draw: 32 by default.
-        tree: "uniform" for the trees of `spanning_trees`, "bfs" for breadth-first trees from
-            random roots, or "maximum" for trees of greatest weight. Or your own: `SpanningTrees`,
-            a parent array, or a forest in any form that `as_graph` takes but a path.
+    Parameters
+    ----------
+    $graph
+    n_trees : int, optional
+        The number of trees to draw: 32 by default.
+    tree : {"uniform", "bfs", "maximum"}, SpanningTrees, array or graph, default "uniform"
+        The trees of `spanning_trees`, breadth-first trees from random roots, or trees of greatest
+        weight. Or your own: `SpanningTrees`, a parent array, or a forest in any form that
+        `as_graph` takes, other than a path.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Bases
+        One basis for each tree.
+
+    Examples
+    --------
+    >>> bases = dg.tree_wavelets(dg.generate.torus(4), n_trees=3)
+    >>> len(bases), bases[0].transform(np.ones(16))[0].item()
+    (3, 4.0)
     """
-    graph, random_seed = as_graph(graph, client=client), checks.seed(random_seed)
-    placement = (out, overwrite, client)
-    if isinstance(tree, str):
-        kind = checks.choice("tree", tree, ["uniform", *OTHER_TREES])
-        plan = {"tree": kind, "n_trees": _count(n_trees), "random_seed": random_seed}
-        return _build(graph, plan, _drawn_part, (graph, kind, random_seed), None, *placement)
-    parents = forests.given_trees(graph, tree)
-    plan = {"tree": "given", "n_trees": _count(n_trees, len(parents)), "parents": parents}
-    return _build(graph, plan, _tree_part, (), parents, *placement)
+    plan = TreeWaveletsPlan(n_trees, random_seed, cast(Any, tree))
+    graph = as_graph(graph, client=client)
+    parents = forests.given_trees(graph, tree) if plan.tree == GIVEN else None
+    return plan.run(out, overwrite, client, graph=graph, given=parents)
 
 
+@method(DendrogramWaveletsPlan)
 def dendrogram_wavelets(
-    source: Any,
+    source: GraphLike,
     *,
-    linkage: Any = None,
+    linkage: np.ndarray | Sequence[Sequence[float]] | None = None,
     n_trees: int | None = None,
     random_seed: int = 0,
     out: Location | None = None,
     overwrite: bool = False,
     client: Client = None,
 ) -> Bases:
-    """Haar bases with a wavelet for each merge of a dendrogram.
+    """Build Haar bases that have a wavelet for each merge of a dendrogram.
 
-    Args:
-        source: A graph, or a SciPy linkage, whose nodes are then 0 to n - 1.
-        linkage: A SciPy linkage of the graph's nodes, in the order of `nodes`. Without one, each
-            of `n_trees` (32) dendrograms merges random clusters with their neighbours.
+    Parameters
+    ----------
+    source : GraphLike
+        A graph, or a SciPy linkage, whose nodes are then 0 to n - 1.
+    linkage : ndarray, optional
+        A SciPy linkage of the graph's nodes, in the order of `nodes`. Without one, each
+        dendrogram merges random clusters with their neighbours.
+    n_trees : int, optional
+        The number of random dendrograms: 32 by default.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Bases
+        One basis for each dendrogram.
+
+    Examples
+    --------
+    >>> len(dg.dendrogram_wavelets(dg.generate.torus(4), n_trees=2))
+    2
     """
-    if linkage is None and _is_linkage(source):
+    if linkage is None and isinstance(source, np.ndarray) and _is_linkage(source):
         nodes = integer_block(np.empty(0, np.int32), lone=np.arange(len(source) + 1))
         source, linkage = graph_from_block(nodes, None, None, False, None), source
-    graph, random_seed = as_graph(source, client=client), checks.seed(random_seed)
-    placement = (out, overwrite, client)
-    if linkage is None:
-        plan = {"tree": "agglomerative", "n_trees": _count(n_trees), "random_seed": random_seed}
-        return _build(graph, plan, _agglomerated_part, (graph, random_seed), None, *placement)
-    merges = dendrograms.merges_of(linkage, graph.n_nodes)
-    plan = {"tree": "linkage", "n_trees": _count(n_trees, 1), "merges": merges}
-    return _build(graph, plan, _merged_part, (graph.n_nodes,), merges[None], *placement)
+    plan = DendrogramWaveletsPlan(n_trees, random_seed, None if linkage is None else GIVEN)
+    graph = as_graph(source, client=client)
+    merges = None if linkage is None else dendrograms.merges_of(linkage, graph.n_nodes)[None]
+    return plan.run(out, overwrite, client, graph=graph, given=merges)
 
 
 def bases_for(source: Any, random_seed: int, client: Client) -> list[Basis]:
@@ -98,68 +210,34 @@ def bases_for(source: Any, random_seed: int, client: Client) -> list[Basis]:
     return list(tree_wavelets(source, random_seed=random_seed, client=client))
 
 
-def _is_linkage(source: Any) -> bool:
-    """A linkage's last cell counts its nodes."""
-    is_table = isinstance(source, np.ndarray) and source.shape[1:] == (4,) and len(source) > 0
-    return bool(is_table and source[-1, 3] == len(source) + 1)
+def _is_linkage(table: Array) -> bool:
+    """The last cell of a linkage is its number of nodes."""
+    return bool(table.shape[1:] == (4,) and len(table) and table[-1, 3] == len(table) + 1)
 
 
-def _count(n_trees: int | None, n_given: int | None = None) -> int:
-    if n_given and n_trees not in (None, n_given):
-        raise InputError(
-            f"{option('n_trees', n_trees)} does not fit the {n_given} given. Leave it out."
-        )
-    return n_given or checks.whole("n_trees", N_TREES if n_trees is None else n_trees)
+def _trees_per_part(size: Size) -> int:
+    return min(max(NODES_PER_TASK // size.n_nodes, 1), 1024)
 
 
-def _build(
-    graph: Graph,
-    plan: Facts,
-    make_part: Callable[..., Part],
-    shared: tuple[Any, ...],
-    given: Array | None,
-    out: Location | None,
-    overwrite: bool,
-    client: Client,
-) -> Bases:
-    """A task gets a range of draws, or those rows of `given`."""
-    n_nodes, n_trees = graph.n_nodes, plan["n_trees"]
-    trees_per_part = min(max(NODES_PER_TASK // n_nodes, 1), 1024)
-    spans = batches(n_trees, trees_per_part)
-    pieces: Sequence[Any] = spans if given is None else [given[s.start : s.stop] for s in spans]
-
-    def steps(run: Run) -> Facts:
-        keep_labels(run, graph)
-        keep_coordinates(run, graph)
-        depth = max(facts["depth"] for facts in run.round("bases", make_part, pieces, *shared))
-        return {"n_nodes": n_nodes, "n_trees": n_trees, "tree": plan["tree"], "depth": depth}
-
-    footprint = Footprint(
-        shared=sampler_bytes(graph.size),
-        task=n_nodes * (60 + 24 * trees_per_part)
-        + 64 * graph.n_edges * (plan["tree"] == "maximum"),
-        result=n_nodes * (9 * n_trees + 8),
-    )
-    plan = {"graph": graph, **plan, "trees_a_part": trees_per_part}
-    return run_job(Bases, plan, steps, footprint, out, overwrite, client)
-
-
-def _drawn_part(graph: Graph, kind: str, random_seed: int, draws: range) -> Part:
+def _drawn_part(graph: Graph, kind: str, random_seed: int, draws: range) -> Facts:
+    if kind == "agglomerative":
+        keys = (stream(random_seed, "dendrogram", draw) for draw in draws)
+        merges = (dendrograms.random_merges(graph.csr, key) for key in keys)
+        return _merged_part(graph.n_nodes, merges)
     if kind == "uniform":
         return _tree_part(np.stack(list(draw_trees(graph, random_seed, draws))))
     return _tree_part(np.stack([OTHER_TREES[kind](graph, random_seed, draw) for draw in draws]))
 
 
-def _tree_part(parents: Array) -> Part:
+def _given_part(n_nodes: int, kind: str, rows: Array) -> Facts:
+    return _merged_part(n_nodes, rows) if kind == "linkage" else _tree_part(rows)
+
+
+def _tree_part(parents: Array) -> Facts:
     return {"parent": parents, **_stacked(map(balanced_hierarchy, parents))}
 
 
-def _agglomerated_part(graph: Graph, random_seed: int, draws: range) -> Part:
-    keys = (stream(random_seed, "dendrogram", draw) for draw in draws)
-    return _merged_part(graph.n_nodes, (dendrograms.random_merges(graph.csr, key) for key in keys))
-
-
-def _merged_part(n_nodes: int, merge_lists: Iterable[Array]) -> Part:
+def _merged_part(n_nodes: int, merge_lists: Iterable[Array]) -> Facts:
     return _stacked(dendrograms.merged_hierarchy(np.array(pairs), n_nodes) for pairs in merge_lists)
 
 

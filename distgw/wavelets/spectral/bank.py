@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebval
@@ -10,7 +10,9 @@ from numpy.polynomial.chebyshev import chebval
 from distgw.core import checks
 from distgw.core.arrays import Array, batches
 from distgw.core.errors import InputError, LimitError
+from distgw.core.options import Between, Count, Given, Options
 from distgw.graph.graph import Graph
+from distgw.graph.types import GraphLike, Label, SignalLike
 from distgw.io.convert import as_graph
 from distgw.io.signals import aligned
 from distgw.linalg.chebyshev import (
@@ -21,24 +23,63 @@ from distgw.linalg.chebyshev import (
     filtered,
     spectrum_bound,
 )
-from distgw.runtime import Client, Facts, Footprint, Part, Result, Run
-from distgw.runtime.run import run_job
+from distgw.runtime import Client, Facts, Footprint, Part, Plan, Result, Run, Size, method
 from distgw.wavelets.spectral.designs import DESIGNS
 
 MAX_ORDER = 4096
 INVERSE_TOLERANCE = 1e-10
 
 
+BankDesign = Literal["mexican_hat", "meyer", "heat"]
+LaplacianKind = Literal["normalized", "combinatorial"]
+
+
 class Filtered(Result):
     """Blocks of filtered signals, on their way back from the tasks."""
+
+    dimensions: ClassVar = {"blocks/all": ("block", "filter", "node", "signal")}
+
+
+class FilterPlan(Plan[Filtered]):
+    laplacian: LaplacianKind
+    n_filters: Count
+
+    def footprint(self, size: Size) -> Footprint:
+        return Footprint(
+            shared=size.graph_bytes + 32 * size.n_nodes,
+            task=filter_bytes(size, self.n_filters),
+            result=16 * self.n_filters * size.n_nodes * size.n_queries,
+        )
+
+    def size(self, graph: Graph, polynomials: Array, columns: Array) -> Size:
+        return graph.size._replace(n_queries=columns.shape[1])
+
+    def rounds(self, run: Run, graph: Graph, polynomials: Array, columns: Array) -> Facts:
+        spans = batches(columns.shape[1], SIGNALS_PER_PASS)
+        blocks = [columns[:, span.start : span.stop] for span in spans]
+        run.round("blocks", _filter_part, blocks, graph, self.laplacian, polynomials)
+        return {}
+
+
+class FilterBankOptions(Options):
+    n_scales: Annotated[int, Between(2, 64)]
+    kernel: BankDesign | Given
+    order: Annotated[int, Between(1, MAX_ORDER)]
+    laplacian: LaplacianKind
 
 
 @dataclass(frozen=True, eq=False)
 class SpectralWavelets:
-    """A bank of polynomial filters on a graph. Each has a wavelet centred on every node."""
+    """A bank of polynomial filters on a graph. Each has a wavelet centred on every node.
+
+    Examples
+    --------
+    >>> dg.spectral_wavelets(dg.generate.torus(4), kernel="heat").wavelet(0).shape
+    (6, 16)
+    """
 
     graph: Graph = field(repr=False)
-    laplacian: str
+    laplacian: LaplacianKind
     top: float
     """An upper bound on the Laplacian's eigenvalues."""
     polynomials: Array = field(repr=False)
@@ -53,7 +94,7 @@ class SpectralWavelets:
         """What each filter multiplies an eigenvector by, with a row for each filter."""
         return np.asarray(chebval(2 * np.asarray(eigenvalues) / self.top - 1, self.polynomials.T))
 
-    def transform(self, signal: Any, *, client: Client = None) -> Array:
+    def transform(self, signal: SignalLike, *, client: Client = None) -> Array:
         """The coefficients, with axes (filter, node) and, for a matrix of columns, signal."""
         return self._apply(self.polynomials, aligned(self.graph, signal), client)
 
@@ -65,7 +106,7 @@ class SpectralWavelets:
         pairs = zip(self._duals(), bands, strict=True)
         return np.asarray(sum(self._apply(dual[None], band, client)[0] for dual, band in pairs))
 
-    def wavelet(self, node: Any, *, client: Client = None) -> Array:
+    def wavelet(self, node: Label, *, client: Client = None) -> Array:
         """The wavelets that are centred on one node, with a row for each filter."""
         impulse = np.zeros(self.graph.n_nodes)
         impulse[self.graph.positions([node])] = 1
@@ -91,51 +132,50 @@ class SpectralWavelets:
     def _apply(self, polynomials: Array, signals: Array, client: Client) -> Array:
         if not np.isfinite(signals).all():
             raise InputError("Filters need a finite value at every node. Fill the gaps first.")
-        graph, columns = self.graph, signals.reshape(len(signals), -1)
-        blocks = [
-            columns[:, span.start : span.stop]
-            for span in batches(columns.shape[1], SIGNALS_PER_PASS)
-        ]
-
-        def steps(run: Run) -> Facts:
-            run.round("blocks", _filter_part, blocks, graph, self.laplacian, polynomials)
-            return {}
-
-        plan = {"graph": graph, "laplacian": self.laplacian, "by": polynomials, "of": columns}
-        footprint = Footprint(
-            shared=graph.nbytes + 32 * graph.n_nodes,
-            task=filter_bytes(graph, len(polynomials)),
-            result=2 * len(polynomials) * columns.nbytes,
-        )
-        parts = run_job(Filtered, plan, steps, footprint, None, False, client).parts(
-            "blocks", "all"
-        )
+        inputs = {"polynomials": polynomials, "columns": signals.reshape(len(signals), -1)}
+        plan = FilterPlan(self.laplacian, len(polynomials))
+        parts = plan.run(None, False, client, graph=self.graph, **inputs).parts("blocks", "all")
         outputs = np.concatenate(parts, axis=2) if len(parts) > 1 else parts[0]
         return outputs.reshape(len(polynomials), *signals.shape)
 
 
+@method(FilterBankOptions)
 def spectral_wavelets(
-    graph: Any,
+    graph: GraphLike,
     *,
     n_scales: int = 6,
-    kernel: str | Sequence[Callable[[Array], Array]] = "mexican_hat",
+    kernel: BankDesign | Sequence[Callable[[Array], Array]] = "mexican_hat",
     order: int = 30,
-    laplacian: str = "normalized",
+    laplacian: LaplacianKind = "normalized",
     client: Client = None,
 ) -> SpectralWavelets:
     """Design a bank of filters, each a function of the graph's Laplacian.
 
-    Args:
-        n_scales: The number of filters in a named design, from the lowest frequencies up.
-        kernel: "mexican_hat", "meyer" or "heat", or a list of functions of the eigenvalues.
-        order: The degree of the polynomials: their cost, and their reach in hops.
-        laplacian: "normalized" or "combinatorial".
+    Parameters
+    ----------
+    $graph
+    n_scales : int, default 6
+        The number of filters in a named design, from the lowest frequencies up.
+    kernel : {"mexican_hat", "meyer", "heat"} or list of callables, default "mexican_hat"
+        A named design, or a function of the eigenvalues for each filter.
+    order : int, default 30
+        The degree of the polynomials, which is their cost and their reach in hops.
+    laplacian : {"normalized", "combinatorial"}, default "normalized"
+        The Laplacian whose eigenvalues the filters are functions of.
+    $client
+
+    Returns
+    -------
+    SpectralWavelets
+        The bank, with `transform` and `inverse`.
+
+    Examples
+    --------
+    >>> bank = dg.spectral_wavelets(dg.generate.torus(4), n_scales=3)
+    >>> bank.transform(np.arange(16)).shape
+    (3, 16)
     """
-    n_scales, order = (
-        checks.whole("n_scales", n_scales, 2, 64),
-        checks.whole("order", order, 1, MAX_ORDER),
-    )
-    laplacian = checks.choice("laplacian", laplacian, ["normalized", "combinatorial"])
+    FilterBankOptions(n_scales, cast(Any, kernel), order, laplacian)
     graph = as_graph(graph, client=client)
     top = _top(graph, laplacian)
 
@@ -161,7 +201,7 @@ def operator_of(graph: Graph, laplacian: str) -> Operator:
     return graph.derived(("chebyshev", laplacian), build)
 
 
-def filter_bytes(graph: Graph, n_filters: int) -> int:
+def filter_bytes(graph: Graph | Size, n_filters: int) -> int:
     """The memory that filtering one block of signals takes."""
     return 8 * SIGNALS_PER_PASS * graph.n_nodes * (TERMS_KEPT + n_filters + 1)
 
