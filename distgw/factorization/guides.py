@@ -6,23 +6,23 @@ Each keeps a few numbers for every node, and so answers for any pair without a d
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal, cast
 
 import numpy as np
 
-from distgw.core import checks
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError, name_some
-from distgw.electrical.sketch import resistance_sketch
+from distgw.electrical.sketch import Sketch, SketchPlan
 from distgw.embedding.embed import embed
 from distgw.embedding.result import Embedding
 from distgw.graph.graph import Graph
+from distgw.graph.labels import NodeResult
 from distgw.io.signals import aligned
 from distgw.metrics import tree_paths
-from distgw.runtime import Client
-from distgw.trees.spanning import SpanningTrees, spanning_trees
+from distgw.runtime import Plan, Size, plan_of
+from distgw.trees.spanning import SpanningTrees, SpanningTreesPlan
 
-GUIDES = ("resistance", "tree", "hyperbolic")
+GuideName = Literal["resistance", "tree", "hyperbolic"]
 DIMENSION = 8
 PAIRS_AT_ONCE = 1 << 13
 
@@ -31,11 +31,11 @@ PAIRS_AT_ONCE = 1 << 13
 class Guide:
     """Picklable, and usable inside a task."""
 
-    plan: Any
-    """What identifies the guide in a job's plan: a result, or an array."""
-    nbytes: int
-    """What it keeps in each process that uses it."""
+    identity: Any
+    """What stands for the guide in a plan: a result, or an array."""
     measure: Callable[[Array, Array], Array]
+    nbytes: int = 0
+    """The memory of coordinates that the user gave."""
 
     def distance(self, a: Array, b: Array) -> Array:
         """Between two equally long arrays of node positions, pair by pair."""
@@ -47,27 +47,43 @@ class Guide:
         return found
 
 
-def make_guide(graph: Graph, guide: Any, random_seed: int, client: Client) -> Guide:
-    """The guide that `guide` names, or that of an `Embedding` or of the user's coordinates."""
-    if isinstance(guide, Embedding):
-        if not np.array_equal(guide.nodes, graph.nodes):
-            raise InputError("The guide embeds other nodes than the graph's. Embed this graph.")
-        nbytes = 8 * guide.n_nodes * (guide.summary["dimension"] + 1)
-        return Guide(guide, nbytes, partial(_hyperbolic, guide))
-    if not isinstance(guide, str):
-        points = _checked_coordinates(graph, guide)
-        return Guide(points, points.nbytes, partial(_euclidean, points))
-    options: dict[str, Any] = {"random_seed": random_seed, "client": client}
-    if checks.choice("guide", guide, GUIDES) == "hyperbolic":
-        return make_guide(graph, embed(graph, dimension=DIMENSION, **options), **options)
-    # Small graphs can afford more draws, and so less noise.
-    n_draws = min(max((1 << 22) // graph.n_nodes, 16), 64)
-    if guide == "tree":
-        trees = spanning_trees(graph, n_trees=n_draws, **options)
-        nbytes = (tree_paths.BYTES_PER_NODE + 4) * n_draws * graph.n_nodes
-        return Guide(trees, nbytes, partial(_along_trees, trees, graph))
-    sketch = resistance_sketch(graph, 2 * n_draws, **options)
-    return Guide(sketch, sketch.nbytes, sketch.resistance)
+def guide_plan(name: str, size: Size, random_seed: int) -> Plan[Any]:
+    """The plan of the result from which a named guide measures its distances."""
+    if name == "resistance":
+        return SketchPlan(2 * _n_draws(size), random_seed)
+    if name == "tree":
+        return SpanningTreesPlan(_n_draws(size), random_seed)
+    return cast(Plan[Any], plan_of(embed, dimension=DIMENSION, random_seed=random_seed))
+
+
+def guide_bytes(name: str | None, size: Size) -> int:
+    """What a named guide keeps in each process that uses it."""
+    per_node = {
+        "resistance": 16 * _n_draws(size),
+        "tree": (tree_paths.BYTES_PER_NODE + 4) * _n_draws(size),
+        "hyperbolic": 8 * (DIMENSION + 1),
+    }
+    return per_node.get(name or "", 0) * size.n_nodes
+
+
+def guide_of(graph: Graph, data: Any) -> Guide:
+    """The guide of a result of `guide_plan`, or of the user's embedding or coordinates."""
+    if isinstance(data, Sketch):
+        return Guide(data, data.resistance)
+    if isinstance(data, NodeResult) and not np.array_equal(data.nodes, graph.nodes):
+        raise InputError("The guide has other nodes than the graph's. Make it from this graph.")
+    if isinstance(data, SpanningTrees):
+        return Guide(data, partial(_along_trees, data, graph))
+    if isinstance(data, Embedding):
+        nbytes = 8 * data.n_nodes * (data.summary["dimension"] + 1)
+        return Guide(data, partial(_hyperbolic, data), nbytes)
+    points = _checked_coordinates(graph, data)
+    return Guide(points, partial(_euclidean, points), points.nbytes)
+
+
+def _n_draws(size: Size) -> int:
+    """Small graphs can afford more draws, and so less noise."""
+    return min(max((1 << 22) // max(size.n_nodes, 1), 16), 64)
 
 
 def _euclidean(points: Array, a: Array, b: Array) -> Array:

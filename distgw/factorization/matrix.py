@@ -1,6 +1,6 @@
 """The matrix to be factorized. A Laplacian is never formed whole: its rows are made on demand."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from distgw.factorization.rows import Rows
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 from distgw.graph.graph import Graph
 
-LAPLACIANS = ("normalized", "combinatorial")
+Laplacian = Literal["normalized", "combinatorial"]
 
 
 class Matrix(NamedTuple):

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import StoreError
+from distgw.factorization.approximation import Approximation
 from distgw.factorization.factors import Transform
+from distgw.factorization.null_space import read_null_space
 from distgw.factorization.rows import Rows
-from distgw.factorization.spectrum import Spectrum, inverted, read_null_space
 from distgw.graph.labels import NodeResult
 from distgw.io.signals import aligned
 from distgw.plot.curves import error_curve
@@ -22,7 +23,38 @@ class Factorization(NodeResult, Basis):
     """A matrix as about `Q.T @ H @ Q`: Q is a wavelet basis, and H is diagonal but for a core.
 
     Products, solves and functions are exact for that approximation, not for the matrix itself.
+
+    Attributes
+    ----------
+    error : float
+        The Frobenius norm of what the approximation misses, over that of the matrix.
+    frequencies : ndarray
+        The diagonal of H.
+    core : scipy.sparse.csr_array
+        The top left block of H.
+
+    Examples
+    --------
+    >>> f = dg.mmf(dg.generate.torus(8), core_size=10)
+    >>> signal = np.arange(64.0)
+    >>> np.allclose(f.inverse(f.transform(signal)), signal)
+    True
     """
+
+    dimensions: ClassVar = {
+        "factors/members": ("rotation", "member"),
+        "factors/matrices": ("rotation", "new_member", "member"),
+        "factors/n_retired": ("rotation",),
+        "factors/stage_starts": ("stage_bound",),
+        "factors/squared_errors": ("stage",),
+        "factors/order": ("wavelet",),
+        "factors/frequencies": ("wavelet",),
+        "factors/core-offsets": ("core_row",),
+        "factors/core-diagonal": ("core_row",),
+        "factors/core-columns": ("core_entry",),
+        "factors/core-values": ("core_entry",),
+        "null/*": ("node",),
+    }
 
     __array_ufunc__ = None  # Makes NumPy leave `x @ f` to `__rmatmul__`.
 
@@ -53,6 +85,18 @@ class Factorization(NodeResult, Basis):
     def core(self) -> Any:
         """The top left block of H, as a SciPy sparse array."""
         return self.derived("core", self._load_core)
+
+    @property
+    def approximation(self) -> Approximation:
+        """`Q.T @ H @ Q`, with its own fast `solve`, `apply` and `logdet`."""
+        return Approximation(self)
+
+    @property
+    def null_space(self) -> Any:
+        """For a graph, a SciPy sparse array with a unit null vector of each component as a row."""
+        if not self.n_parts("null"):
+            return None
+        return self.derived("null space", lambda: read_null_space(self.store))
 
     @property
     def labelled(self) -> NodeResult:
@@ -87,18 +131,18 @@ class Factorization(NodeResult, Basis):
 
         For a graph, the Laplacian's null space is split off first and treated exactly.
         """
-        return self._spectrum.apply(function, aligned(self, signal))
+        return self.approximation.apply(function, signal)
 
     def solve(self, signal: Any, *, shift: float = 0.0) -> Array:
         """Solve with the approximation plus `shift` times the identity, by least squares."""
-        return self.apply(partial(inverted, shift=shift), signal)
+        return self.approximation.solve(signal, shift=shift)
 
     def logdet(self, *, shift: float = 0.0) -> float:
         """The log of the approximation's absolute determinant, after adding `shift`.
 
         A graph's Laplacian has a zero eigenvalue for each component, and those are left out.
         """
-        return self._spectrum.logdet(shift)
+        return self.approximation.logdet(shift=shift)
 
     def operator(self) -> Any:
         """The approximation as a SciPy `LinearOperator`."""
@@ -174,14 +218,6 @@ class Factorization(NodeResult, Basis):
         rest = rows.off_diagonal().to_scipy()
         rest.check_format()
         return (rest + scipy.sparse.diags_array(rows.diagonal)).tocsr()
-
-    @property
-    def _spectrum(self) -> Spectrum:
-        def load() -> Spectrum:
-            null_space = read_null_space(self.store) if self.n_parts("null") else None
-            return Spectrum.of(self._transform, self.core, self.frequencies, null_space)
-
-        return self.derived("spectrum", load)
 
     def _as_operator(self, apply: Callable[[Array], Array]) -> Any:
         from scipy.sparse.linalg import LinearOperator

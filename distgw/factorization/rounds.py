@@ -1,23 +1,63 @@
-"""The factorization as rounds of a job. Each stage is three rounds, and so a checkpoint.
+"""The factorization as rounds. Each stage is three rounds, and so a checkpoint.
 
 Blocks propose rotations; one task chooses among them and reblocks, seeing indices but no entries;
 and blocks apply all the chosen rotations to their rows. A small matrix finishes in one task.
 """
+
+import math
+
+import numpy as np
 
 from distgw.factorization import tasks
 from distgw.factorization.blocks import (
     RowSlice,
     blocks_of,
     blocks_wanted,
+    count_blocks,
     dealt_blocks,
 )
+from distgw.factorization.null_space import null_space_part
 from distgw.factorization.sources import Source
-from distgw.factorization.stage import Settings, State
-from distgw.partitioning.partition import Partition
-from distgw.runtime import Facts, Run
+from distgw.factorization.stage import Settings, State, entry_budget
+from distgw.graph.labels import keep_labels
+from distgw.partitioning.partition import Partition, cutting_bytes
+from distgw.runtime import Facts, Footprint, Run, Size
+
+
+def footprint_of(size: Size, settings: Settings, must_cut: bool) -> Footprint:
+    n_first = n_entries = 2 * size.n_edges + size.n_nodes
+    if settings.k - settings.n_drop > 1:
+        n_entries = min(entry_budget(n_first), size.n_nodes**2)
+    rotations = size.n_nodes * 8 * (settings.k + 2) ** 2
+    cutting = must_cut * cutting_bytes(size.n_nodes, n_first)
+    return Footprint(
+        shared=size.graph_bytes + size.other_bytes + max(cutting, 2 * rotations),
+        task=(48 * n_entries + 600 * size.n_nodes) / count_blocks(n_first) + 20 * size.n_nodes,
+        result=rotations + 12 * min(settings.core_size**2, n_entries),
+        intermediate=24 * n_entries + rotations,
+    )
 
 
 def run_stages(run: Run, source: Source, partition: Partition | None, settings: Settings) -> Facts:
+    """Carry out all rounds, and return the summary."""
+    if source.graph is not None:
+        keep_labels(run, source.graph)
+        run.once("null", null_space_part, source.graph, source.laplacian)
+    found = _factorize(run, source, partition, settings)
+    n_nodes, norm = found.pop("n_nodes"), found.pop("norm")
+    if source.graph is None:
+        labels = np.arange(n_nodes) if source.labels is None else source.labels
+        run.once("nodes", dict, {"labels": labels})
+    return {
+        "n_nodes": n_nodes,
+        "matrix": f"{source.laplacian} Laplacian" if source.laplacian else "as given",
+        "k": settings.k,
+        **found,
+        "error": norm and math.sqrt(found["squared_error"]) / norm,
+    }
+
+
+def _factorize(run: Run, source: Source, partition: Partition | None, settings: Settings) -> Facts:
     """Factorize into the round "factors", and return its facts."""
     first = run.once("rows-0", tasks.split, source, partition, settings.random_seed)
     n_nodes, entries = sum(first["rows"]), first["entries"]

@@ -33,8 +33,8 @@ def factorize(
         if not len(chosen.members):
             break
         kept = survivors(chosen, state.n_indices)
-        step = make_stage_map(chosen, kept, state.n_indices)
-        rows = rotate(rows, 0, step, np.arange(len(kept)))
+        stage_map = make_stage_map(chosen, kept, state.n_indices)
+        rows = rotate(rows, 0, stage_map, np.arange(len(kept)))
         state, dropped = state.after(len(kept), len(rows.values), rows.energy(), chosen.gain.sum())
         stages.append(chosen.renamed(nodes))
         squared_errors.append(dropped)

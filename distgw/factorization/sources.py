@@ -22,7 +22,7 @@ from distgw.io.files import File, find_files
 from distgw.io.formats.market import read_market
 from distgw.io.formats.matrices import read_numpy
 from distgw.io.text.cells import one_file
-from distgw.runtime import Client, choose_runner
+from distgw.runtime import Client, Size, choose_runner
 from distgw.storage.access import is_store
 from distgw.storage.foreign import open_numbers
 
@@ -34,11 +34,11 @@ class Source(NamedTuple):
     """Called in a task."""
     identity: Any
     """What stands for the matrix in a plan."""
-    n_entries: float
-    nbytes: float
-    """The memory that `load` takes."""
+    size: Size
+    """That of the graph whose edges are the entries. `other_bytes` is what reading a file takes."""
     graph: Graph | None = None
     labels: Array | None = None
+    laplacian: str | None = None
 
 
 def as_source(source: Any, laplacian: str, client: Client) -> Source:
@@ -56,7 +56,7 @@ def as_source(source: Any, laplacian: str, client: Client) -> Source:
         return _in_memory(np.asarray(source))
     graph = as_graph(source, client=client)
     load = functools.partial(laplacian_of, graph, laplacian)
-    return Source(load, graph, 2 * graph.n_edges + graph.n_nodes, graph.nbytes, graph)
+    return Source(load, graph, graph.size, graph, laplacian=laplacian)
 
 
 def _is_edge_array(shape: tuple[int, ...]) -> bool:
@@ -65,11 +65,9 @@ def _is_edge_array(shape: tuple[int, ...]) -> bool:
 
 def _in_memory(values: Any, labels: Array | None = None) -> Source:
     matrix = symmetric_matrix(values)
-    n_entries = len(matrix.pattern.neighbors) + len(matrix.diagonal)
+    size = Size(len(matrix.diagonal), len(matrix.pattern.neighbors) // 2, weighted=True)
     identity = [matrix.pattern, matrix.diagonal, labels]
-    return Source(
-        functools.partial(Matrix, *matrix), identity, n_entries, 12 * n_entries, None, labels
-    )
+    return Source(functools.partial(Matrix, *matrix), identity, size, labels=labels)
 
 
 def _labelled(frame: pd.DataFrame) -> Source:
@@ -86,12 +84,17 @@ def _stored_matrix(url: str) -> Source | None:
     if _MATRIX_FILE.search(redacted(url)):
         file = one_file(url)
         n_entries = file.size / (2 if file.compression or file.suffix == ".npz" else 6)
-        return Source(functools.partial(_read_file, file), file.version, n_entries, 80 * n_entries)
+        return Source(functools.partial(_read_file, file), file.version, _guessed_size(n_entries))
     if ".zarr" in url.lower() and not is_store(url):
         n_entries = open_numbers(url).size
         versions = [file.version for file in find_files([f"{url}/**"])]
-        return Source(functools.partial(_read_zarr, url), versions, n_entries, 80 * n_entries)
+        return Source(functools.partial(_read_zarr, url), versions, _guessed_size(n_entries))
     return None
+
+
+def _guessed_size(n_entries: float) -> Size:
+    """The size of a matrix that has not been read yet."""
+    return Size(int(n_entries**0.8), int(n_entries // 2), True, other_bytes=68 * n_entries)
 
 
 def _read_zarr(url: str) -> Matrix:

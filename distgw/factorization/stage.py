@@ -17,6 +17,7 @@ from distgw.factorization.candidates import (
 from distgw.factorization.matching import match, widen
 from distgw.factorization.rotations import LEAST_LOSS, LEAST_VARIANCE, Rotations, find_rotations
 from distgw.factorization.rows import Rows
+from distgw.runtime import Facts
 
 if TYPE_CHECKING:
     from distgw.factorization.guides import Guide
@@ -38,6 +39,10 @@ class Settings(NamedTuple):
     max_error: float = math.inf
     random_seed: int = 0
     guide: "Guide | None" = None
+
+    def identity(self) -> Facts:
+        """The settings as JSON, which has no infinity."""
+        return self._asdict() | {"max_error": str(self.max_error)}
 
 
 class State(NamedTuple):

@@ -52,8 +52,8 @@ def split(
     matrix = source.load()
     size = np.diff(matrix.pattern.offsets) + 1
     if partition is None:
-        ties = matrix.pattern._replace(weights=abs(matrix.pattern.weights)).frozen()
-        membership = cut_into(ties, size, blocks_wanted(int(size.sum())), random_seed)
+        strengths = matrix.pattern._replace(weights=abs(matrix.pattern.weights)).frozen()
+        membership = cut_into(strengths, size, blocks_wanted(int(size.sum())), random_seed)
     elif len(membership := partition.membership) != len(size):
         raise InputError(
             f"The partition has {len(membership):,} nodes and the matrix {len(size):,} rows."
@@ -119,19 +119,19 @@ def choose_and_reblock(store: Store, stage: Stage, homes: list[int]) -> Part:
 def rotate_rows(
     store: Store, stage: Stage, homes: list[int], own: int
 ) -> Iterator[tuple[str, Any]]:
-    def load_step() -> tuple[StageMap, Array, Array]:
+    def load_map() -> tuple[StageMap, Array, Array]:
         kept, new_block = (
             store.read(stage.round("stage"), 0, name) for name in ("kept", "new_block")
         )
         rotations = stage.rotations(store, stage.round("stage"))
         return make_stage_map(rotations, kept, stage.state.n_indices), kept, new_block
 
-    step, kept, new_block = held(store, stage.round("rows"), "step", load_step)
+    stage_map, kept, new_block = held(store, stage.round("rows"), "stage_map", load_map)
     block = stage.blocks[own]
     rows, ours = block.load(store), (kept >= block.indices.start) & (kept < block.indices.stop)
     n_entries, energy = 0, 0.0
     for prefix, wanted in (("home", new_block == homes[own]), ("away", new_block != homes[own])):
-        rotated = rotate(rows, block.indices.start, step, np.flatnonzero(ours & wanted))
+        rotated = rotate(rows, block.indices.start, stage_map, np.flatnonzero(ours & wanted))
         yield from rotated.items(prefix)
         n_entries, energy = n_entries + len(rotated.values), energy + rotated.energy()
     yield "entries", n_entries

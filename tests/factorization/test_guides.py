@@ -1,12 +1,17 @@
 import pickle
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import distgw as dg
-from distgw.factorization.guides import GUIDES, make_guide
+from distgw.factorization.guides import GuideName, guide_of, guide_plan
 from tests.cases import AWKWARD, graph_of, grid, with_weights
+
+
+def named_guide(graph, name, seed=0):
+    return guide_of(graph, guide_plan(name, graph.size, seed).run(graph=graph))
 
 
 def all_pairs(graph):
@@ -14,10 +19,10 @@ def all_pairs(graph):
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-@pytest.mark.parametrize("kind", GUIDES)
+@pytest.mark.parametrize("kind", get_args(GuideName))
 def test_a_guide_is_a_symmetric_distance_that_survives_pickling(name, kind):
     graph = AWKWARD[name]()
-    guide, (a, b) = make_guide(graph, kind, 0, None), all_pairs(graph)
+    guide, (a, b) = named_guide(graph, kind), all_pairs(graph)
     found = guide.distance(a, b)
     assert np.array_equal(found == 0, a == b) and (found >= 0).all()
     assert np.allclose(found, pickle.loads(pickle.dumps(guide)).distance(b, a))
@@ -26,21 +31,21 @@ def test_a_guide_is_a_symmetric_distance_that_survives_pickling(name, kind):
 def test_guides_agree_with_the_public_distances():
     graph = graph_of(with_weights(grid(10)))
     a, b = all_pairs(graph)
-    tree = make_guide(graph, "tree", 3, None).distance(a, b)
+    tree = named_guide(graph, "tree", 3).distance(a, b)
     assert np.allclose(tree, dg.distances(graph, a, b, random_seed=3).values)
     exact = dg.distances(graph, a, b, metric="resistance").values[a != b]
-    sketched = make_guide(graph, "resistance", 0, None).distance(a, b)[a != b]
+    sketched = named_guide(graph, "resistance").distance(a, b)[a != b]
     assert np.sqrt(np.mean((sketched / exact - 1) ** 2)) < 0.16
     embedding = dg.embed(graph)
-    given = make_guide(graph, embedding, 0, None)
+    given = guide_of(graph, embedding)
     assert np.array_equal(given.distance(a, b), embedding.distance(a, b))
 
 
 def test_coordinates_are_aligned_by_label_and_must_be_finite():
     graph = graph_of([(0, 1), (1, 2)])
     points = pd.DataFrame({"x": [3, 0, 0], "y": [4, 0, 1]}, index=[2, 0, 1])
-    assert make_guide(graph, points, 0, None).distance([0, 0], [1, 2]).tolist() == [1, 5]
+    assert guide_of(graph, points).distance([0, 0], [1, 2]).tolist() == [1, 5]
     with pytest.raises(dg.DistgwError, match="no finite coordinates for 1"):
-        make_guide(graph, np.array([0, np.nan, 1]), 0, None)
+        guide_of(graph, np.array([0, np.nan, 1]))
     with pytest.raises(dg.DistgwError, match="'resistance', 'tree', 'hyperbolic'"):
-        make_guide(graph, "cosine", 0, None)
+        dg.mmf(graph, guide="cosine")
