@@ -206,7 +206,7 @@ def mmf_ensemble(
     out : str or path, optional
         A folder, which gets a store for each seed.
     $client
-    **options
+    **options : dict
         Further options of `mmf`.
 
     Returns
