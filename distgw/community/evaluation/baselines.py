@@ -4,16 +4,17 @@ import random
 import threading
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from distgw.community.evaluation.scores import membership_of
-from distgw.community.multiscale.communities import METHODS, communities
+from distgw.community.multiscale.communities import CommunitiesPlan, CommunityMethod, communities
 from distgw.core import checks
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.graph.graph import Graph
+from distgw.runtime import plan_of
 from distgw.runtime.runner import Threads
 
 Method = str | Mapping[str, Any] | Callable[[Graph, int], Any]
@@ -24,21 +25,30 @@ _global_generators = threading.Lock()
 
 
 def check_method(method: Method) -> None:
-    if not (callable(method) or isinstance(method, Mapping)):
-        checks.choice("method", method, [*METHODS, *BASELINES])
+    if isinstance(method, Mapping):
+        known = [name for name in CommunitiesPlan.__annotations__ if name != "random_seed"]
+        plan_of(communities, **{checks.choice("options", o, known): method[o] for o in method})
+    elif not callable(method):
+        checks.choice("methods", method, [*get_args(CommunityMethod), *BASELINES])
     if method == "nested_sbm" and not find_spec("graph_tool"):
         raise InputError("The method 'nested_sbm' needs graph-tool. Install it from conda-forge.")
 
 
+def our_options(method: Method) -> Mapping[str, Any] | None:
+    """The options for `communities`, if the method is one of ours."""
+    if isinstance(method, str):
+        return None if method in BASELINES else {"method": method}
+    return None if callable(method) else method
+
+
 def find(method: Method, graph: Graph, random_seed: int) -> Array:
     """In a task: the membership that a method finds."""
+    if (options := our_options(method)) is not None:
+        return communities(graph, **options, random_seed=random_seed, client=Threads()).membership
     if callable(method):
         return membership_of(graph, method(graph, random_seed))
-    if isinstance(method, str) and method in BASELINES:
-        with _global_generators:
-            return membership_of(graph, np.array(BASELINES[method](graph, random_seed)))
-    options: Any = {"method": method} if isinstance(method, str) else method
-    return communities(graph, **options, random_seed=random_seed, client=Threads()).membership
+    with _global_generators:
+        return membership_of(graph, np.array(BASELINES[str(method)](graph, random_seed)))
 
 
 def _igraph(run: Callable[[Any, str | None], Any]) -> Callable[[Graph, int], Any]:

@@ -1,67 +1,139 @@
 """How well seed expansion recovers true communities."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from distgw.community.local.expand import default_resistances, expand
+from distgw.community.evaluation.scores import CommunitiesLike, sets_of
+from distgw.community.local.batch import ExpansionMethod
+from distgw.community.local.expand import MAX_SIZE, TELEPORT, TOLERANCE, expand
 from distgw.core import checks
-from distgw.core.arrays import Array
+from distgw.core.arrays import Array, Ragged
 from distgw.core.errors import InputError, option
+from distgw.core.options import GIVEN, Count, Given, Probability, Seed
 from distgw.core.random import generator
+from distgw.electrical.resistance import Resistances
+from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
+from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph
-from distgw.io.node_sets import as_communities
-from distgw.runtime import Client
+from distgw.io.node_sets import as_seed_sets
+from distgw.runtime import Client, Facts, Footprint, Plan, Run, Size, method, plan_of
+from distgw.runtime.table import Table, keep_table
 
 
+class ExpansionTrialsPlan(Plan[Table]):
+    methods: tuple[ExpansionMethod, ...]
+    n_trials: Count
+    n_seeds: Count
+    min_size: Count
+    teleport: Probability
+    tolerance: Probability
+    max_size: Count
+    resistances: Given | None
+    random_seed: Seed
+
+    def check(self) -> None:
+        if not self.methods:
+            raise InputError("methods must name at least one method, such as 'auto'.")
+
+    def dependencies(self, size: Size) -> Mapping[str, Plan[Any]]:
+        names = ("teleport", "tolerance", "max_size", "random_seed")
+        options = {name: vars(self)[name] for name in names}
+        resistances = {"germination": self.resistances}
+        return {
+            name: plan_of(expand, method=name, resistances=resistances.get(name), **options)
+            for name in self.methods
+        }
+
+    def footprint(self, size: Size) -> Footprint:
+        return Footprint(shared=size.graph_bytes)
+
+    def rounds(
+        self,
+        run: Run,
+        graph: Graph,
+        truth: Ragged | None = None,
+        resistances: Resistances | None = None,
+    ) -> Facts:
+        communities = graph.truth if truth is None else NodeSets(graph.nodes, truth)
+        if communities is None:
+            raise InputError(
+                f"This graph carries no true communities. Give them with {option('truth')}."
+            )
+        draw = self.n_trials, self.n_seeds, self.min_size, self.random_seed
+        wanted, seed_sets = draw_trials(communities, *draw)
+        seeds, rows = as_seed_sets(graph, seed_sets), []
+        for name, plan in self.dependencies(graph.size).items():
+            given = resistances if name == "germination" else None
+            find = partial(plan.run, client=run.runner, graph=graph, resistances=given)
+            find(seeds=seeds.rows(range(1)))  # So that compiling and preparing are not timed.
+            start = time.perf_counter()
+            found = find(seeds=seeds)
+            seconds = time.perf_counter() - start
+            rows.append({"method": name, **score_sets(found, wanted), "seconds": seconds})
+        return keep_table(run, pd.DataFrame(rows).set_index("method"))
+
+
+@method(ExpansionTrialsPlan)
 def expansion(
-    graph: Any,
-    truth: Any = None,
+    graph: GraphLike,
+    truth: CommunitiesLike | None = None,
     *,
-    methods: Sequence[str] = ("auto", "ppr", "germination"),
+    methods: Sequence[ExpansionMethod] = ("auto", "ppr", "germination"),
     n_trials: int = 200,
     n_seeds: int = 3,
     min_size: int = 8,
+    teleport: float = TELEPORT,
+    tolerance: float = TOLERANCE,
+    max_size: int = MAX_SIZE,
+    resistances: Resistances | None = None,
     random_seed: int = 0,
     client: Client = None,
-    **options: Any,
 ) -> pd.DataFrame:
-    """Score `expand` on random seeds from random true communities, a row for each method.
+    """Score `expand` on random seeds from random true communities.
 
-    The columns are the mean `f1` with its standard error, `precision`, `recall`, `size`, and the
-    `seconds` that all trials took, apart from loading and estimating resistances.
+    Parameters
+    ----------
+    $graph
+    truth : lists of labels, classes or path, optional
+        The true communities, or each node's class, or a file of either. By default `graph.truth`.
+    methods : sequence of str, default ("auto", "ppr", "germination")
+        The methods of `expand` to score, all on the same trials.
+    n_trials : int, default 200
+        How many communities to draw, with replacement.
+    n_seeds : int, default 3
+        How many seeds to draw from each.
+    min_size : int, default 8
+        Smaller true communities are never drawn.
+    teleport, tolerance, max_size, resistances : optional
+        As for `expand`.
+    $random_seed
+    $client
 
-    Args:
-        truth: Lists of labels, each node's class, or a file of either. By default `graph.truth`.
-        min_size: Smaller communities are passed over.
-        options: Passed on to `expand`.
+    Returns
+    -------
+    DataFrame
+        A row for each method, with the mean `f1` and its standard error, `precision`, `recall`,
+        `size`, and the `seconds` that all trials took, apart from preparing the graph.
+
+    Examples
+    --------
+    >>> graph = dg.generate.hierarchical(400, branching=[8], mixing=0.1)
+    >>> table = dg.evaluate.expansion(graph, methods=["auto"], n_trials=10)
+    >>> bool(table.loc["auto", "f1"] > 0.9)
+    True
     """
+    draw, given = (n_trials, n_seeds, min_size), None if resistances is None else GIVEN
+    names = cast(tuple[ExpansionMethod, ...], methods)
+    plan = ExpansionTrialsPlan(names, *draw, teleport, tolerance, max_size, given, random_seed)
     graph = as_graph(graph, client=client)
-    communities = graph.truth if truth is None else as_communities(graph, truth)
-    if communities is None:
-        raise InputError(
-            f"This graph carries no true communities. Give them with {option('truth')}."
-        )
-    if not methods:
-        raise InputError(f"Give at least one method, such as {option('methods')}['auto'].")
-    wanted, seed_sets = draw_trials(communities, n_trials, n_seeds, min_size, random_seed)
-    rows = []
-    for method in [methods] if isinstance(methods, str) else methods:
-        if method == "germination" and options.get("resistances") is None:
-            default_resistances(graph, random_seed, client)
-        own = options if method == "germination" else options | {"resistances": None}
-        run = partial(expand, graph, method=method, random_seed=random_seed, client=client, **own)
-        run(seed_sets=seed_sets[:32])  # Or the first method would be charged for compiling.
-        start = time.perf_counter()
-        found = run(seed_sets=seed_sets)
-        seconds = time.perf_counter() - start
-        rows.append({"method": method, **score_sets(found, wanted), "seconds": seconds})
-    return pd.DataFrame(rows).set_index("method")
+    true_sets = None if truth is None else sets_of(graph, truth).positions
+    return plan.run(client=client, graph=graph, truth=true_sets, resistances=resistances).to_frame()
 
 
 def draw_trials(

@@ -1,30 +1,60 @@
-"""Scores of communities: on their graph, and against true ones.
-
-Communities may be a result of `communities`, `expand` or `partition`, a level, lists of labels, a
-Series or dictionary of classes, or an array with a class for each node.
-"""
+"""Scores of communities: on their graph, and against true ones."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from distgw.community.local.result import Expansion
 from distgw.community.multiscale.levels import network_of
 from distgw.community.multiscale.quality import Fit, adjusted_rand
+from distgw.community.multiscale.result import Communities, Level
 from distgw.core.arrays import Array, Ragged
+from distgw.core.docstrings import documented
 from distgw.core.errors import InputError, name_some
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
+from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph
 from distgw.io.node_sets import as_communities
 from distgw.partitioning.partition import Partition
+from distgw.runtime import Location
+
+InMemory: TypeAlias = (
+    Communities | Expansion | Partition | Level | pd.DataFrame | Mapping[Any, Any] | Iterable[Any]
+)
+"""A result, a level, lists of labels, or each node's class in a Series, dictionary or array."""
+
+CommunitiesLike: TypeAlias = InMemory | Location
 
 
-def scores(graph: Any, found: Any, truth: Any = None) -> dict[str, float]:
+@documented
+def scores(
+    graph: GraphLike, found: CommunitiesLike, truth: CommunitiesLike | None = None
+) -> dict[str, float]:
     """A partition's `n_communities`, `modularity` and mean `conductance`.
 
     With `truth`, or a graph that carries one, also its `ari`, `nmi` and `f1`.
+
+    Parameters
+    ----------
+    $graph
+    found : result, level, lists of labels or classes
+        The communities. Classes are a Series, a dictionary, or an array in the order of `nodes`.
+    truth : result, level, lists of labels or classes, optional
+        The true communities. By default `graph.truth`.
+
+    Returns
+    -------
+    dict
+        The scores by name.
+
+    Examples
+    --------
+    >>> edges = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)]
+    >>> dg.evaluate.scores(edges, [[0, 1, 2], [3, 4, 5]])["n_communities"]
+    2
     """
     graph = as_graph(graph)
     sets, truth = sets_of(graph, found), graph.truth if truth is None else sets_of(graph, truth)
@@ -38,14 +68,52 @@ def scores(graph: Any, found: Any, truth: Any = None) -> dict[str, float]:
     return figures | {score.__name__: score(sets, truth) for score in (ari, nmi, f1)}
 
 
-def modularity(graph: Any, found: Any) -> float:
-    """Newman's modularity of a partition. A node in no community counts as one of its own."""
+@documented
+def modularity(graph: GraphLike, found: CommunitiesLike) -> float:
+    """Newman's modularity of a partition. A node in no community counts as one of its own.
+
+    Parameters
+    ----------
+    $graph
+    found : result, level, lists of labels or classes
+        The communities. Classes are a Series, a dictionary, or an array in the order of `nodes`.
+
+    Returns
+    -------
+    float
+        The modularity at resolution 1.
+
+    Examples
+    --------
+    >>> edges = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)]
+    >>> round(dg.evaluate.modularity(edges, [[0, 1, 2], [3, 4, 5]]), 3)
+    0.357
+    """
     graph = as_graph(graph)
     return Fit.of(network_of(graph), membership_of(graph, found)).modularity
 
 
-def conductance(graph: Any, found: Any) -> Array:
-    """Each community's cut over the smaller side's volume; NaN where that side has no edges."""
+@documented
+def conductance(graph: GraphLike, found: CommunitiesLike) -> Array:
+    """Each community's cut over the smaller side's volume; NaN where that side has no edges.
+
+    Parameters
+    ----------
+    $graph
+    found : result, level, lists of labels or classes
+        The communities. Classes are a Series, a dictionary, or an array in the order of `nodes`.
+
+    Returns
+    -------
+    ndarray of float64
+        A value for each community.
+
+    Examples
+    --------
+    >>> edges = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)]
+    >>> dg.evaluate.conductance(edges, [[0, 1]]).tolist()
+    [0.5]
+    """
     graph = as_graph(graph)
     members = _incidence(sets_of(graph, found).positions, graph.n_nodes)
     volume = members @ graph.strength
@@ -56,22 +124,78 @@ def conductance(graph: Any, found: Any) -> Array:
     return np.asarray(cut / np.where(both_sides, smaller, np.nan))
 
 
-def ari(found: Any, truth: Any) -> float:
-    """The adjusted Rand index, over the nodes that are in exactly one community of each."""
+@documented
+def ari(found: InMemory, truth: InMemory) -> float:
+    """The adjusted Rand index, over the nodes that are in exactly one community of each.
+
+    Parameters
+    ----------
+    found : result, level, lists of labels or classes
+        The communities. Classes are a Series, a dictionary, or an array in the order of `nodes`.
+    truth : result, level, lists of labels or classes
+        The true communities.
+
+    Returns
+    -------
+    float
+        1 for equal partitions, and about 0 for unrelated ones.
+
+    Examples
+    --------
+    >>> dg.evaluate.ari([0, 0, 1, 1], ["b", "b", "a", "a"])
+    1.0
+    """
     return adjusted_rand(*_classes(found, truth))
 
 
-def nmi(found: Any, truth: Any) -> float:
-    """Normalized mutual information, over the nodes that are in exactly one community of each."""
+@documented
+def nmi(found: InMemory, truth: InMemory) -> float:
+    """Normalized mutual information, over the nodes that are in exactly one community of each.
+
+    Parameters
+    ----------
+    found : result, level, lists of labels or classes
+        The communities. Classes are a Series, a dictionary, or an array in the order of `nodes`.
+    truth : result, level, lists of labels or classes
+        The true communities.
+
+    Returns
+    -------
+    float
+        1 for equal partitions, and 0 for independent ones.
+
+    Examples
+    --------
+    >>> dg.evaluate.nmi([0, 0, 1, 1], [0, 1, 0, 1])
+    0.0
+    """
     from sklearn.metrics import normalized_mutual_info_score
 
     return float(normalized_mutual_info_score(*_classes(found, truth)))
 
 
-def f1(found: Any, truth: Any) -> float:
+@documented
+def f1(found: InMemory, truth: InMemory) -> float:
     """The F1 of each community with its best match, averaged on each side and then over the two.
 
     Communities may overlap. Nodes that are in no true community are left out.
+
+    Parameters
+    ----------
+    found : result, level, lists of labels or classes
+        The communities. Classes are a Series, a dictionary, or an array in the order of `nodes`.
+    truth : result, level, lists of labels or classes
+        The true communities.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> dg.evaluate.f1([[1, 2]], [[1, 2, 3]])
+    0.8
     """
     ours, true = _members(found, truth)
     ours = ours[_among(ours, true)]

@@ -1,4 +1,4 @@
-"""How strongly the nodes around a growing set are tied to it."""
+"""The affinity of each nearby node to a growing set: the weight of its edges into the set."""
 
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ AFFINITY, DAMPING = 0, 1
 
 class Affinities(NamedTuple):
     cells: Array
-    """Each node's tie beside its damping, strength^(-1/4): one cache miss an arc."""
+    """Each node's affinity beside its damping, strength^(-1/4), so that they share a cache line."""
     touched: Array
-    """The nodes that have a tie, from place 1. `touched[0]` is their number."""
+    """The nodes that have an affinity, from place 1. `touched[0]` is their number."""
 
     @classmethod
     def empty(cls, strength: Array) -> "Affinities":
@@ -25,9 +25,9 @@ class Affinities(NamedTuple):
 
 
 @helper
-def tie_neighbors(graph: CSR, ties: Affinities, node: Integer, scale: float) -> None:
-    """Raise the tie of each of a node's neighbours by `scale` times their edge's weight."""
-    cells, touched = ties
+def credit_neighbors(graph: CSR, affinities: Affinities, node: Integer, scale: float) -> None:
+    """Raise the affinity of each neighbour of a node by `scale` times their edge's weight."""
+    cells, touched = affinities
     count = touched[0]
     for arc in arcs_of(graph, node):
         other = neighbor(graph, arc)
@@ -39,12 +39,12 @@ def tie_neighbors(graph: CSR, ties: Affinities, node: Integer, scale: float) -> 
 
 
 @helper
-def untie(ties: Affinities) -> None:
-    for place in range(1, ties.touched[0] + 1):
-        ties.cells[ties.touched[place], AFFINITY] = 0
-    ties.touched[0] = 0
+def clear_affinities(affinities: Affinities) -> None:
+    for place in range(1, affinities.touched[0] + 1):
+        affinities.cells[affinities.touched[place], AFFINITY] = 0
+    affinities.touched[0] = 0
 
 
 @helper
-def inverse_root_strength(ties: Affinities, node: Integer) -> float:
-    return float(ties.cells[node, DAMPING] ** 2)
+def inverse_root_strength(affinities: Affinities, node: Integer) -> float:
+    return float(affinities.cells[node, DAMPING] ** 2)

@@ -1,6 +1,6 @@
 """Expands a batch of seed sets in one call, reusing one workspace."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from distgw.core.arrays import Array, Integer, Ragged
 from distgw.core.compiled import kernel
 from distgw.graph.csr import CSR
 
-METHODS = ("auto", "germination", "ppr")
+ExpansionMethod = Literal["auto", "germination", "ppr"]
+METHODS = get_args(ExpansionMethod)
 AUTO, GERMINATION = 0, 1
 
 

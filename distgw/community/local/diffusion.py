@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distgw.community.local.affinity import AFFINITY, tie_neighbors, untie
+from distgw.community.local.affinity import AFFINITY, clear_affinities, credit_neighbors
 from distgw.community.local.connectivity import count_pieces
 from distgw.community.local.greedy import SIZE_COST
 from distgw.community.local.pagerank import CONFIRMING_RISE, rank_by_pagerank
@@ -81,14 +81,14 @@ def sweep_onward(graph: CSR, space: Workspace, settings: Query, size: int) -> in
 @helper
 def _rank_neighbors(graph: CSR, space: Workspace, size: int) -> None:
     """Put the set's neighbours in the heap, by their share of edges into it."""
-    heap, sweep, _, ties, _ = space
+    heap, sweep, _, affinities, _ = space
     for place in range(size):
-        tie_neighbors(graph, ties, sweep.nodes[place], 1.0)
-    for place in range(1, ties.touched[0] + 1):
-        node = ties.touched[place]
+        credit_neighbors(graph, affinities, sweep.nodes[place], 1.0)
+    for place in range(1, affinities.touched[0] + 1):
+        node = affinities.touched[place]
         if not sweep.is_member[node]:
-            offer(heap, node, -ties.cells[node, AFFINITY] / sweep.strength[node])
-    untie(ties)
+            offer(heap, node, -affinities.cells[node, AFFINITY] / sweep.strength[node])
+    clear_affinities(affinities)
 
 
 @helper

@@ -6,9 +6,9 @@ from distgw.community.local.affinity import (
     AFFINITY,
     DAMPING,
     Affinities,
+    clear_affinities,
+    credit_neighbors,
     inverse_root_strength,
-    tie_neighbors,
-    untie,
 )
 from distgw.community.local.connectivity import count_pieces
 from distgw.community.local.sweep import Sweep, add, trim
@@ -33,11 +33,11 @@ FILLING_ROUNDS = 4
 
 @kernel
 def grow_core(graph: CSR, space: Workspace, settings: Query, n_seeds: int) -> int:
-    """Add the most tied node again and again, and trim to the most cohesive prefix."""
-    heap, sweep, _, ties, leader = space
+    """Add the node of highest affinity again and again, and trim to the most cohesive prefix."""
+    heap, sweep, _, affinities, leader = space
     trim(sweep, n_seeds, 0)
     for place in range(n_seeds):
-        _tie_second_neighbors(graph, ties, sweep.nodes[place])
+        _credit_second_neighbors(graph, affinities, sweep.nodes[place])
     size = n_pieces = 0
     inside = mass = 0.0
     best_size, best = n_seeds, -np.inf
@@ -57,7 +57,7 @@ def grow_core(graph: CSR, space: Workspace, settings: Query, n_seeds: int) -> in
         elif _searched_enough(sweep, size, best_size, n_pieces):
             break
     clear(heap)
-    untie(ties)
+    clear_affinities(affinities)
     trim(sweep, size, best_size)
     return best_size
 
@@ -66,7 +66,7 @@ def grow_core(graph: CSR, space: Workspace, settings: Query, n_seeds: int) -> in
 def _cohesion(inside: float, by_chance: float, size: int) -> float:
     """The normalized adjacency within a set, for each member, beyond chance and net of size.
 
-    An edge counts 1 / sqrt(strength * strength), so that a member with many ties elsewhere does
+    An edge counts 1 / sqrt(strength * strength), so that a member with many edges elsewhere does
     not sink its community, as it does under conductance. The first member earns nothing, or else
     any pair of leaves would do. Chance is taken off in square roots, as in Hellinger's distance.
     """
@@ -82,28 +82,32 @@ def _searched_enough(sweep: Sweep, size: int, best_size: int, n_pieces: int) -> 
 
 
 @helper
-def _tie_second_neighbors(graph: CSR, ties: Affinities, seed: Integer) -> None:
+def _credit_second_neighbors(graph: CSR, affinities: Affinities, seed: Integer) -> None:
     """At first every neighbour has one edge to the set. Triangles tell them apart."""
-    worth = SHARED_NEIGHBOR_WORTH * inverse_root_strength(ties, seed)
+    worth = SHARED_NEIGHBOR_WORTH * inverse_root_strength(affinities, seed)
     for arc in arcs_of(graph, seed):
         between = neighbor(graph, arc)
         if degree(graph, between) <= min(HUB_DEGREE, MAX_PATHS_PER_SEED // degree(graph, seed)):
-            scale = worth * weight(graph, arc) * inverse_root_strength(ties, between)
-            tie_neighbors(graph, ties, between, scale)
+            scale = worth * weight(graph, arc) * inverse_root_strength(affinities, between)
+            credit_neighbors(graph, affinities, between, scale)
 
 
 @helper
 def _recommend_neighbors(graph: CSR, space: Workspace, node: Integer) -> float:
     """Offer a new member's neighbours. Returns the normalized weight of its edges to members."""
-    ties, inward = space.ties, 0.0
-    tie_neighbors(graph, ties, node, 1.0)
+    affinities, inward = space.affinities, 0.0
+    credit_neighbors(graph, affinities, node, 1.0)
     for arc in arcs_of(graph, node):
         other = neighbor(graph, arc)
         if space.sweep.is_member[other]:
-            inward += weight(graph, arc) * inverse_root_strength(ties, other)
+            inward += weight(graph, arc) * inverse_root_strength(affinities, other)
         else:
-            offer(space.heap, other, -ties.cells[other, AFFINITY] * ties.cells[other, DAMPING])
-    return inward * inverse_root_strength(ties, node)
+            offer(
+                space.heap,
+                other,
+                -affinities.cells[other, AFFINITY] * affinities.cells[other, DAMPING],
+            )
+    return inward * inverse_root_strength(affinities, node)
 
 
 @kernel
@@ -113,16 +117,16 @@ def fill_core(graph: CSR, space: Workspace, size: int, max_size: int) -> int:
     Growth favours well-connected nodes and leaves these behind. A single edge proves nothing, so
     each node's first is not counted.
     """
-    heap, sweep, _, ties, _ = space
-    n_tied = 0
+    heap, sweep, _, affinities, _ = space
+    n_credited = 0
     for _ in range(FILLING_ROUNDS):
-        for place in range(n_tied, size):
-            tie_neighbors(graph, ties, sweep.nodes[place], 1.0)
-        n_tied, cut, volume = size, sweep.cut[size], sweep.volume[size]
+        for place in range(n_credited, size):
+            credit_neighbors(graph, affinities, sweep.nodes[place], 1.0)
+        n_credited, cut, volume = size, sweep.cut[size], sweep.volume[size]
         midway = (1 - cut / volume + cut / (sweep.total_volume - volume)) / 2
-        for place in range(1, ties.touched[0] + 1):
-            node = ties.touched[place]
-            share = ties.cells[node, AFFINITY] / sweep.strength[node]
+        for place in range(1, affinities.touched[0] + 1):
+            node = affinities.touched[place]
+            share = affinities.cells[node, AFFINITY] / sweep.strength[node]
             if share > midway and not sweep.is_member[node]:
                 share -= 1 / degree(graph, node)
                 if share > midway:
@@ -130,7 +134,7 @@ def fill_core(graph: CSR, space: Workspace, size: int, max_size: int) -> int:
         while size < max_size and not is_empty(heap):
             size = add(graph, sweep, size, pop(heap))
         clear(heap)
-        if size == n_tied:
+        if size == n_credited:
             break
-    untie(ties)
+    clear_affinities(affinities)
     return size

@@ -1,7 +1,7 @@
 """The result of `expand`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,32 @@ class Expansion(NodeResult):
     """One community for each seed set: `result[i]` holds its labels, seeds first.
 
     Indexing and iterating read one batch of queries at a time, however large the store is.
+
+    Attributes
+    ----------
+    sizes : ndarray of int32
+        The number of nodes in each community.
+    conductance : ndarray of float64
+        Each community's cut over the volume of the smaller side.
+    truncated : ndarray of bool
+        Which communities were still growing at `max_size`.
+
+    Examples
+    --------
+    >>> found = dg.expand([(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)], [[0], [5]])
+    >>> found.sizes.tolist()
+    [3, 3]
     """
+
+    dimensions: ClassVar = {
+        "communities/offsets": ("community",),
+        "communities/nodes": ("swept",),
+        "communities/profile": ("swept",),
+        "communities/size": ("community",),
+        "communities/core_size": ("community",),
+        "communities/truncated": ("community",),
+        "communities/n_seeds": ("community",),
+    }
 
     def __len__(self) -> int:
         return int(self.summary["n_communities"])
@@ -99,6 +124,19 @@ class Expansion(NodeResult):
         """One row for each member of each community: `community` and `node`."""
         return self.communities.to_frame()
 
+    @property
+    def n_frames(self) -> int:
+        return self.n_parts("communities")
+
+    def partial_frame(self, piece: int) -> pd.DataFrame:
+        found = self._read(piece)
+        frame = NodeSets(self.nodes, _prefixes(found, found.size)).to_frame()
+        return frame.assign(community=frame["community"] + piece * self._batch_size)
+
+    @property
+    def _batch_size(self) -> int:
+        return self.derived("batch size", lambda: len(self.store.read("communities", 0, "size")))
+
     def plot(self, which: int = 0, ax: Any = None) -> Any:
         """Draw the sweep profile of one query, with its cut."""
         from distgw.plot.curves import sweep_profile
@@ -111,8 +149,7 @@ class Expansion(NodeResult):
 
     def _sweep(self, which: int) -> tuple[Array, Array, int]:
         """One query's swept nodes, their profile, and its community's size."""
-        batch_size = self.derived("batch size", lambda: len(self._read(0).size))
-        batch, query = divmod(range(len(self))[which], batch_size)
+        batch, query = divmod(range(len(self))[which], self._batch_size)
         found = self.derived(("batch", batch), lambda: self._read(batch))
         span = slice(found.offsets[query], found.offsets[query + 1])
         return found.nodes[span], found.profile[span], found.size[query]

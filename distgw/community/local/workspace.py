@@ -19,7 +19,7 @@ class Workspace(NamedTuple):
     heap: Heap
     sweep: Sweep
     diffusion: Diffusion
-    ties: Affinities
+    affinities: Affinities
     leader: Array
 
     @classmethod

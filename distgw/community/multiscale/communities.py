@@ -1,100 +1,143 @@
 """All of a graph's communities, at every scale."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 from distgw.community.multiscale.default_method import scan_and_nest
 from distgw.community.multiscale.levels import Search
 from distgw.community.multiscale.result import Communities
 from distgw.core import checks
 from distgw.core.errors import InputError, option
+from distgw.core.options import Count, Probability, Seed
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
+from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph
-from distgw.runtime import Client, Facts, Footprint, Location, Run
-from distgw.runtime.run import run_job
+from distgw.runtime import Client, Facts, Footprint, Location, Plan, Run, Size, method
 
-METHODS = ("auto", "mmf", "spectral")
+if TYPE_CHECKING:
+    from distgw.community.multiscale.mmf_features import Ensemble
+
+CommunityMethod = Literal["auto", "mmf", "spectral"]
+MMF_OPTIONS = ("n_reps", "k", "f_drop", "t_drop", "clustering")
 
 
+class CommunitiesPlan(Plan[Communities]):
+    """The wavelet methods are imported only when used, so that the default starts quickly."""
+
+    n_communities: Count | None
+    method: CommunityMethod
+    n_reps: Count | None
+    k: Count | None
+    f_drop: Probability | None
+    t_drop: str | None
+    clustering: str | None
+    random_seed: Seed
+
+    def check(self) -> None:
+        if self.method == "mmf":
+            self.fill(**vars(self._ensemble()))
+        elif given := self._mmf_options():
+            raise InputError(
+                f"{option(next(iter(given)))} needs {option('method', 'mmf')}, "
+                f"not {option('method', self.method)}."
+            )
+
+    def footprint(self, size: Size) -> Footprint:
+        task, intermediate = 48 * size.n_edges + 120 * size.n_nodes, 240 * size.n_nodes
+        if self.method == "spectral":
+            from distgw.community.multiscale.spectral_features import BYTES_PER_NODE
+
+            task += BYTES_PER_NODE * size.n_nodes
+            intermediate += BYTES_PER_NODE * size.n_nodes
+        elif self.method == "mmf":
+            task += self._ensemble().task_bytes(size)
+            intermediate += self._ensemble().stored_bytes(size)
+        shared = size.graph_bytes + 32 * size.n_nodes
+        return Footprint(shared, task, result=160 * size.n_nodes, intermediate=intermediate)
+
+    def identity(self, graph: Graph) -> Facts:
+        common = {name: value for name, value in vars(self).items() if name not in MMF_OPTIONS}
+        return common | self._mmf_options() | {"graph": graph}
+
+    def rounds(self, run: Run, graph: Graph) -> Facts:
+        keep_labels(run, graph)
+        search = Search(run.store, graph, self.n_communities, self.random_seed)
+        return {"method": self.method, **self._find_levels(run, search)}
+
+    def _find_levels(self, run: Run, search: Search) -> Facts:
+        if self.method == "spectral":
+            from distgw.community.multiscale.spectral_features import spectral_levels
+
+            return spectral_levels(run, search)
+        if self.method == "mmf":
+            from distgw.community.multiscale.mmf_features import factorized_levels
+
+            return factorized_levels(run, search, self._ensemble())
+        return scan_and_nest(run, search)
+
+    def _mmf_options(self) -> Facts:
+        return {name: vars(self)[name] for name in MMF_OPTIONS if vars(self)[name] is not None}
+
+    def _ensemble(self) -> "Ensemble":
+        from distgw.community.multiscale.mmf_features import Ensemble
+
+        return Ensemble(**self._mmf_options())
+
+
+@method(CommunitiesPlan)
 def communities(
-    graph: Any,
+    graph: GraphLike,
     *,
     n_communities: int | None = None,
-    method: str = "auto",
+    method: CommunityMethod = "auto",
     n_reps: int | None = None,
     k: int | None = None,
     f_drop: float | None = None,
-    t_drop: str | None = None,
-    clustering: str | None = None,
+    t_drop: Literal["loss", "frequency"] | None = None,
+    clustering: Literal["louvain", "linkage"] | None = None,
     random_seed: int = 0,
     out: Location | None = None,
     overwrite: bool = False,
     client: Client = None,
 ) -> Communities:
-    """Find a hierarchy of partitions, and pick the level that describes the graph most briefly.
+    """Find a hierarchy of partitions, from coarse to fine, and pick one of its levels.
 
-    Args:
-        n_communities: Pick a level with exactly this many communities instead.
-        method: "auto" scans the resolutions of modularity. "mmf" uses the wavelets of randomized
-            factorizations, and "spectral" spectral graph wavelets.
-        n_reps: For "mmf", as are the next four: the number of factorizations, by default 8.
-        k: The most indices that one rotation takes in, by default 2.
-        f_drop: The share of them that it retires, by default half; at least one, and never all.
-        t_drop: Which it retires: those of least "loss" (the default), or highest "frequency".
-        clustering: "louvain" (the default) on edges weighted by the wavelets, or average "linkage".
+    Parameters
+    ----------
+    $graph
+    n_communities : int, optional
+        Pick a level with exactly this many communities.
+    method : {"auto", "mmf", "spectral"}, default "auto"
+        "auto" scans the resolutions of modularity. "mmf" uses the wavelets of randomized
+        factorizations, and "spectral" uses spectral graph wavelets.
+    n_reps : int, default 8
+        For "mmf": the number of factorizations.
+    k : int, default 2
+        For "mmf": the largest number of indices in one rotation.
+    f_drop : float, default 0.5
+        For "mmf": the share of a rotation's indices that retire; at least one, and never all.
+    t_drop : {"loss", "frequency"}, default "loss"
+        For "mmf": retire the indices of least loss, or those of highest frequency.
+    clustering : {"louvain", "linkage"}, default "louvain"
+        For "mmf": scan the graph with its edges weighted by the wavelets, or use average linkage.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Communities
+        The picked partition, with all the `levels` and their `scores`.
+
+    Examples
+    --------
+    >>> found = dg.communities([(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)])
+    >>> found.membership.tolist()
+    [0, 0, 0, 1, 1, 1]
     """
-    method, random_seed = checks.choice("method", method, METHODS), checks.seed(random_seed)
-    options = {
-        "n_reps": n_reps,
-        "k": k,
-        "f_drop": f_drop,
-        "t_drop": t_drop,
-        "clustering": clustering,
-    }
-    given = {name: value for name, value in options.items() if value is not None}
-    if given and method != "mmf":
-        raise InputError(
-            f"{option(next(iter(given)))} needs {option('method', 'mmf')}, "
-            f"not {option('method', method)}."
-        )
-    graph = as_graph(graph, client=client)
-    if n_communities is not None:
-        n_communities = checks.whole("n_communities", n_communities, most=graph.n_nodes)
-    find, settings, footprint = _prepare(graph, method, given)
-
-    def steps(run: Run) -> Facts:
-        keep_labels(run, graph)
-        return {"method": method, **find(run, Search(run.store, graph, n_communities, random_seed))}
-
-    plan = {
-        "graph": graph,
-        "method": method,
-        "n_communities": n_communities,
-        "random_seed": random_seed,
-        **settings,
-    }
-    return run_job(Communities, plan, steps, footprint, out, overwrite, client)
-
-
-def _prepare(
-    graph: Graph, method: str, given: Facts
-) -> tuple[Callable[[Run, Search], Facts], Facts, Footprint]:
-    """A method's driver, settings and memory. The wavelet methods are imported only when used."""
-    n_nodes, n_edges = graph.n_nodes, graph.n_edges
-    shared, task, stored = graph.nbytes + 32 * n_nodes, 48 * n_edges + 120 * n_nodes, 400 * n_nodes
-    if method == "auto":
-        return scan_and_nest, {}, Footprint(shared, task, stored)
-    if method == "spectral":
-        from distgw.community.multiscale.spectral_features import BYTES_PER_NODE, spectral_levels
-
-        features = BYTES_PER_NODE * n_nodes
-        return spectral_levels, {}, Footprint(shared, task + features, stored + features)
-    from distgw.community.multiscale.mmf_features import Ensemble, factorized_levels
-
-    ensemble = Ensemble(**given).checked()
-    footprint = Footprint(
-        shared, task + ensemble.task_bytes(graph), stored + ensemble.stored_bytes(graph)
+    plan = CommunitiesPlan(
+        n_communities, method, n_reps, k, f_drop, t_drop, clustering, random_seed
     )
-    return partial(factorized_levels, ensemble=ensemble), ensemble._asdict(), footprint
+    graph = as_graph(graph, client=client)
+    checks.whole("n_communities", plan.n_communities or 1, most=graph.n_nodes)
+    return plan.run(out, overwrite, client, graph=graph)

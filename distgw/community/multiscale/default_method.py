@@ -23,14 +23,14 @@ from distgw.runtime import Facts, Part, Run
 def scan_and_nest(run: Run, search: Search) -> Facts:
     scan = run.once("scan", _scan_part, search)
     pick = run.once("pick", _count_part if search.n_communities else _pick_part, search, scan)
-    rung, n_rungs = pick["rung"], len(scan["savings"])
-    sides = [range(rung - 1, -1, -1), range(rung + 1, n_rungs)]
+    scale, n_scales = pick["scale"], len(scan["savings"])
+    sides = [range(scale - 1, -1, -1), range(scale + 1, n_scales)]
     nested = run.round("nest", _nest_part, sides, search)
     picked = Draft(("pick", 0, "membership"), *pick["level"])
     drafts = [
-        Draft(("nest", side, str(rung)), *level)
+        Draft(("nest", side, str(scale)), *level)
         for side, facts in enumerate(nested)
-        for rung, level in zip(sides[side], facts["levels"], strict=True)
+        for scale, level in zip(sides[side], facts["levels"], strict=True)
     ]
     summary = publish(run, search.graph, [*drafts, picked], picked)
     run.release("scan", "pick", "nest")
@@ -39,8 +39,8 @@ def scan_and_nest(run: Run, search: Search) -> Facts:
 
 def _scan_part(search: Search) -> Iterator[tuple[str, Any]]:
     scores = []
-    for rung, membership in enumerate(search.ladder("scan").scan()):
-        yield str(rung), membership
+    for scale, membership in enumerate(search.resolution_scan("scan").scan()):
+        yield str(scale), membership
         fit = search.fit(membership)
         scores.append((fit.saving, fit.modularity))
         if not fit.cut.any():
@@ -50,54 +50,57 @@ def _scan_part(search: Search) -> Iterator[tuple[str, Any]]:
 
 def _pick_part(search: Search, scan: Facts) -> Part:
     """The scan's best partition, improved by what independent runs have found."""
-    ladder, rung = search.ladder("pick"), best_level(scan["savings"], scan["modularities"])
-    membership = scanned = search.read("scan", rung)
+    scanner, scale = (
+        search.resolution_scan("pick"),
+        best_level(scan["savings"], scan["modularities"]),
+    )
+    membership = scanned = search.read("scan", scale)
     agreements = []
-    for _ in range(ladder.n_rivals):
-        rival = ladder.rival(rung)
+    for _ in range(scanner.n_rivals):
+        rival = scanner.rival(scale)
         agreements.append(adjusted_rand(scanned, rival))
-        membership = ladder.improved(membership, rival, rung)
-    level = [count(membership), float(np.mean(agreements)), ladder.resolution(rung)]
-    return {"membership": membership, "rung": rung, "level": level}
+        membership = scanner.improved(membership, rival, scale)
+    level = [count(membership), float(np.mean(agreements)), scanner.resolution(scale)]
+    return {"membership": membership, "scale": scale, "level": level}
 
 
 def _count_part(search: Search, scan: Facts) -> Part:
     """The best partition into `n_communities` that can be made from one of the scan's."""
-    ladder, wanted = search.ladder("pick"), search.n_communities or 1
+    scanner, wanted = search.resolution_scan("pick"), search.n_communities or 1
     attempts, least = [], wanted
-    for rung in range(len(scan["savings"]) - 1, -2, -1):
-        start = search.read("scan", rung) if rung >= 0 else singletons(search.graph.n_nodes)
+    for scale in range(len(scan["savings"]) - 1, -2, -1):
+        start = search.read("scan", scale) if scale >= 0 else singletons(search.graph.n_nodes)
         if count(start) >= least:
             least = count(start) + 1
-            membership = _settled(ladder, start, wanted, rung)
-            attempts.append((search.fit(membership), rung, membership))
+            membership = _settled(scanner, start, wanted, scale)
+            attempts.append((search.fit(membership), scale, membership))
             if search.fit(start).effective_count > 3 * wanted:
                 break
     fits = [fit for fit, _, _ in attempts]
     best = best_of_equal_count([fit.saving for fit in fits], [fit.effective_count for fit in fits])
-    _, rung, membership = attempts[best]
-    rival = ladder.rival(max(rung, 0))
-    stability = adjusted_rand(membership, _settled(ladder, rival, wanted, rung))
-    level = [wanted, stability, ladder.resolution(rung)]
-    return {"membership": membership, "rung": max(rung, 0), "level": level}
+    _, scale, membership = attempts[best]
+    rival = scanner.rival(max(scale, 0))
+    stability = adjusted_rand(membership, _settled(scanner, rival, wanted, scale))
+    level = [wanted, stability, scanner.resolution(scale)]
+    return {"membership": membership, "scale": max(scale, 0), "level": level}
 
 
-def _settled(ladder: ResolutionScan, start: Array, wanted: int, rung: int) -> Array:
-    membership = reduced(ladder.network, start, wanted, 1 / ladder.total)
+def _settled(scanner: ResolutionScan, start: Array, wanted: int, scale: int) -> Array:
+    membership = reduced(scanner.network, start, wanted, 1 / scanner.total)
     penalty = min(
-        Fit.of(ladder.network, membership).resolution / ladder.total, ladder.penalty(rung)
+        Fit.of(scanner.network, membership).resolution / scanner.total, scanner.penalty(scale)
     )
-    return moved(ladder.network, membership, penalty, ladder.random, SWEEPS_TO_SETTLE, True)
+    return moved(scanner.network, membership, penalty, scanner.random, SWEEPS_TO_SETTLE, True)
 
 
-def _nest_part(search: Search, rungs: range) -> Iterator[tuple[str, Any]]:
+def _nest_part(search: Search, scales: range) -> Iterator[tuple[str, Any]]:
     """The levels on one side of the pick. The scan, which took another route, checks each."""
-    ladder, levels = search.ladder(f"nest {rungs.step}"), []
-    nested = ladder.coarser if rungs.step > 0 else ladder.finer
-    for rung, membership in zip(
-        rungs, nested(search.read("pick", "membership"), rungs), strict=True
+    scanner, levels = search.resolution_scan(f"nest {scales.step}"), []
+    nested = scanner.coarser if scales.step > 0 else scanner.finer
+    for scale, membership in zip(
+        scales, nested(search.read("pick", "membership"), scales), strict=True
     ):
-        yield str(rung), membership
-        stability = adjusted_rand(membership, search.read("scan", rung))
-        levels.append([count(membership), stability, ladder.resolution(rung)])
+        yield str(scale), membership
+        stability = adjusted_rand(membership, search.read("scan", scale))
+        levels.append([count(membership), stability, scanner.resolution(scale)])
     yield "levels", levels

@@ -26,7 +26,7 @@ class Search(NamedTuple):
     guide: Callable[[Store, Graph], Quotient] | None = None
     """Gives the edges other weights to search by. Levels are always scored on the graph's own."""
 
-    def ladder(self, purpose: str) -> ResolutionScan:
+    def resolution_scan(self, purpose: str) -> ResolutionScan:
         network = self.guide(self.store, self.graph) if self.guide else network_of(self.graph)
         return ResolutionScan(network, generator(self.random_seed, "communities", purpose))
 
@@ -86,7 +86,7 @@ def _level_part(store: Store, graph: Graph, picked_count: int, draft: Draft) -> 
         "modularity": fit.modularity,
         "bits_saved": fit.saving,
         "resolution": draft.resolution,
-        **(_outside_ties(graph, membership) if draft.n_communities == picked_count else {}),
+        **(_outside_shares(graph, membership) if draft.n_communities == picked_count else {}),
     }
 
 
@@ -96,7 +96,7 @@ def _largest_first(membership: Array) -> Array:
     return number[membership]
 
 
-def _outside_ties(graph: Graph, membership: Array) -> dict[str, Array]:
+def _outside_shares(graph: Graph, membership: Array) -> dict[str, Array]:
     """The share of each node's edge weight that goes to each community but its own."""
     links = outward_links(graph.csr, singletons(graph.n_nodes), membership)
     nodes = Ragged(links.offsets, links.neighbors).owners()

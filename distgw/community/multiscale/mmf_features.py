@@ -5,7 +5,7 @@ the graph at arbitrary places, so the features are smoothed, and pooled over fac
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from distgw.community.multiscale.default_method import scan_and_nest
 from distgw.community.multiscale.features import link_and_nest, read_features, without_null_space
 from distgw.community.multiscale.levels import Search
 from distgw.community.multiscale.linkage import arc_products, unit_rows
-from distgw.core import checks
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import StoreError
+from distgw.core.options import Between, Count, Options, Probability
 from distgw.core.random import generator, stream
 from distgw.factorization.factors import Transform, stored_factors
 from distgw.factorization.matrix import laplacian_of
@@ -27,7 +27,7 @@ from distgw.graph.graph import Graph
 from distgw.graph.quotient import Quotient
 from distgw.graph.traversal import components
 from distgw.linalg.chebyshev import SIGNALS_PER_PASS, expansion, filtered
-from distgw.runtime import Facts, Part, Run, Store
+from distgw.runtime import Facts, Part, Run, Size, Store
 from distgw.wavelets.spectral.bank import filter_bytes, operator_of
 
 N_LINKAGE_SCALES = 6
@@ -36,36 +36,25 @@ MIN_WEIGHT = 0.2
 """What is left of an edge between unrelated nodes, so that components stay whole."""
 
 
-class Ensemble(NamedTuple):
-    n_reps: int = 8
-    k: int = 2
-    f_drop: float = 0.5
-    t_drop: str = "loss"
-    clustering: str = "louvain"
-
-    def checked(self) -> "Ensemble":
-        return Ensemble(
-            checks.whole("n_reps", self.n_reps),
-            checks.whole("k", self.k, 2, MAX_ROTATED),
-            checks.number("f_drop", self.f_drop, 0, 1),
-            checks.choice("t_drop", self.t_drop, DROPS),
-            checks.choice("clustering", self.clustering, ["louvain", "linkage"]),
-        )
+class Ensemble(Options):
+    n_reps: Count = 8
+    k: Annotated[int, Between(2, MAX_ROTATED)] = 2
+    f_drop: Probability = 0.5
+    t_drop: Literal["loss", "frequency"] = "loss"
+    clustering: Literal["louvain", "linkage"] = "louvain"
 
     @property
     def n_scales(self) -> int:
         return N_LINKAGE_SCALES if self.clustering == "linkage" else 1
 
-    def task_bytes(self, graph: Graph) -> int:
-        n_entries = 2 * graph.n_edges if self.k == 2 else entry_budget(2 * graph.n_edges)
+    def task_bytes(self, size: Size) -> int:
+        n_entries = 2 * size.n_edges if self.k == 2 else entry_budget(2 * size.n_edges)
         rotations, features = 16 * (self.k + 2) ** 2, 12 * SIGNALS_PER_PASS * self.n_reps
         per_node = 600 + rotations + features
-        return 48 * n_entries + per_node * graph.n_nodes + filter_bytes(graph, 3)
+        return 48 * n_entries + per_node * size.n_nodes + filter_bytes(size, 3)
 
-    def stored_bytes(self, graph: Graph) -> int:
-        return (
-            4 * SIGNALS_PER_PASS * self.n_reps * self.n_scales * graph.n_nodes + 16 * graph.n_edges
-        )
+    def stored_bytes(self, size: Size) -> int:
+        return 4 * SIGNALS_PER_PASS * self.n_reps * self.n_scales * size.n_nodes + 16 * size.n_edges
 
     def settings(self, random_seed: int, rep: int) -> Settings:
         return Settings(

@@ -1,4 +1,4 @@
-"""Partitions on a ladder of resolutions: a scan that finds the best, and a hierarchy around it."""
+"""Partitions on a range of resolutions: a scan that finds the best, and a hierarchy around it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from distgw.graph.quotient import Quotient, common_parts, owner_of
 from distgw.graph.traversal import components
 
 LARGE, ARCS_PER_NODE = 1 << 21, 4
-"""With more arcs than this, the rungs are twice as far apart and get fewer sweeps. A node costs a
+"""With more arcs than this, the scales are twice as far apart and get fewer sweeps. A node costs a
 sweep as much as a few arcs do."""
 
 SWEEPS_TO_SETTLE = 24
@@ -20,63 +20,63 @@ MIN_EVENNESS = 0.8
 
 
 class ResolutionScan:
-    """Rung 0 is the finest resolution, and each next one is a constant factor lower."""
+    """Scale 0 is the finest resolution, and each next one is a constant factor lower."""
 
     def __init__(self, network: Quotient, random: np.random.Generator) -> None:
         self.network, self.random = network, random
         large = len(network.links.neighbors) + ARCS_PER_NODE * len(network.volume) > LARGE
-        self.rungs_an_octave, self.n_sweeps, self.n_rivals = (1, 2, 1) if large else (2, 6, 3)
+        self.scales_per_octave, self.n_sweeps, self.n_rivals = (1, 2, 1) if large else (2, 6, 3)
         self.top_octave = _top_octave(network)
         self.total = float(network.volume.sum()) or 1.0
 
-    def resolution(self, rung: int) -> float:
-        return float(2 ** (self.top_octave - rung / self.rungs_an_octave))
+    def resolution(self, scale: int) -> float:
+        return float(2 ** (self.top_octave - scale / self.scales_per_octave))
 
-    def penalty(self, rung: int) -> float:
-        return self.resolution(rung) / self.total
+    def penalty(self, scale: int) -> float:
+        return self.resolution(scale) / self.total
 
     def scan(self) -> Iterator[Array]:
-        """A partition for each rung, down to where one ordinary edge joins any two communities.
+        """A partition for each scale, down to where one ordinary edge joins any two communities.
 
         Each starts from the last, so it takes a few sweeps. Lowering the resolution slowly also
         avoids the early, wrong merges that trap a single run where communities are faint.
         """
         membership = louvain(self.network, self.penalty(0), self.random, self.n_sweeps)
         n_octaves = self.top_octave + len(self.network.links.neighbors).bit_length()
-        for rung in range(1, n_octaves * self.rungs_an_octave + 1):
+        for scale in range(1, n_octaves * self.scales_per_octave + 1):
             yield membership
             membership = coarsened(
-                self.network, membership, self.penalty(rung), self.random, self.n_sweeps
+                self.network, membership, self.penalty(scale), self.random, self.n_sweeps
             )
 
-    def rival(self, rung: int) -> Array:
-        """A partition for one rung that owes nothing to the scan."""
-        return louvain(self.network, self.penalty(rung), self.random, 2 * self.n_sweeps)
+    def rival(self, scale: int) -> Array:
+        """A partition for one scale that owes nothing to the scan."""
+        return louvain(self.network, self.penalty(scale), self.random, 2 * self.n_sweeps)
 
-    def improved(self, membership: Array, rival: Array, rung: int) -> Array:
+    def improved(self, membership: Array, rival: Array, scale: int) -> Array:
         """Moves the groups on which two partitions agree, which single nodes could not do."""
-        parts, penalty = common_parts(membership, rival), self.penalty(rung)
+        parts, penalty = common_parts(membership, rival), self.penalty(scale)
         groups, start = self.network.contracted(parts), owner_of(parts, membership)
         start = moved(groups, start, penalty, self.random, SWEEPS_TO_SETTLE)
         joined = merged(groups, start, penalty, self.random, SWEEPS_TO_SETTLE)
         settled = moved(self.network, joined[parts], penalty, self.random, SWEEPS_TO_SETTLE)
         return components(self.network.inside(settled).links).label
 
-    def coarser(self, membership: Array, rungs: range) -> Iterator[Array]:
-        """For each of these rungs, a partition that merges communities of the one before."""
+    def coarser(self, membership: Array, scales: range) -> Iterator[Array]:
+        """For each of these scales, a partition that merges communities of the one before."""
         network, groups = self.network, membership
-        for rung in rungs:
+        for scale in scales:
             network = network.contracted(groups)
-            groups = louvain(network, self.penalty(rung), self.random, self.n_sweeps)
+            groups = louvain(network, self.penalty(scale), self.random, self.n_sweeps)
             membership = groups[membership]
             yield membership
 
-    def finer(self, membership: Array, rungs: range) -> Iterator[Array]:
-        """For each of these rungs, a partition that splits communities of the one before."""
+    def finer(self, membership: Array, scales: range) -> Iterator[Array]:
+        """For each of these scales, a partition that splits communities of the one before."""
         network = self.network
-        for rung in rungs:
+        for scale in scales:
             network = network.inside(membership)
-            membership = louvain(network, self.penalty(rung), self.random, self.n_sweeps)
+            membership = louvain(network, self.penalty(scale), self.random, self.n_sweeps)
             yield membership
 
 

@@ -1,7 +1,7 @@
 """The result of `communities`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from distgw.core.arrays import Array, Ragged
 from distgw.graph.labels import NodeResult, NodeSets
 
 MIN_SHARE = 0.1
-"""A node's ties to other communities are kept down to this share of its edge weight."""
+"""A node's links to other communities are kept down to this share of its edge weight."""
 
 
 class Level:
@@ -46,7 +46,32 @@ class Level:
 
 
 class Communities(NodeResult):
-    """Nested partitions of a graph, and the one that was picked: `result[i]` holds its set i."""
+    """Nested partitions of a graph, and the one that was picked.
+
+    `result[i]` holds the labels in community i of the picked partition.
+
+    Attributes
+    ----------
+    membership : ndarray of int32
+        Each node's community, in the order of `nodes`. Community 0 is the largest.
+    levels : list of Level
+        All the partitions, from coarse to fine.
+    scores : DataFrame
+        A row for each level.
+
+    Examples
+    --------
+    >>> found = dg.communities(dg.generate.hierarchical(400, branching=[4], mixing=0.1))
+    >>> len(found), len(found[0])
+    (4, 100)
+    """
+
+    dimensions: ClassVar = {
+        "levels/membership": ("level", "node"),
+        "levels/nodes": ("overlap",),
+        "levels/others": ("overlap",),
+        "levels/shares": ("overlap",),
+    }
 
     @property
     def levels(self) -> list[Level]:
