@@ -13,5 +13,5 @@ def library_of(graph: object) -> ModuleType | None:
     """Our module for this graph's library. A library that is not loaded has made no graph."""
     for name in ("networkx", "igraph", "graph_tool"):
         if sys.modules.get(name) and isinstance(graph, sys.modules[name].Graph):
-            return importlib.import_module(f"distgw.graph.interop.with_{name}")
+            return importlib.import_module(f"distgw.interop.with_{name}")
     return None

@@ -148,3 +148,8 @@ def _from_dask(
 
 def _keep(block: EdgeBlock) -> Part:
     return block_items([block])
+
+
+def input_graph(source: Any, *, client: Client = None) -> Graph:
+    """The graph that a public function was given."""
+    return as_graph(source, client=client)

@@ -36,3 +36,8 @@ def read_signal(
                 f"{unread.iloc[0]!r} for the node {unread.index[0]}. Mend it, or leave it empty."
             )
     return numbers.squeeze("columns")
+
+
+def as_signal(graph: NodeResult, source: Any, what: str = "signal") -> Any:
+    """A file or table as its columns of numbers, indexed by label. An array stays as it is."""
+    return read_signal(graph, source, what) if isinstance(source, str | os.PathLike) else source
