@@ -1,62 +1,149 @@
 """Parts of a graph, which keep its labels, weights, true communities and coordinates."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
-from distgw.core.arrays import Array, Ragged
-from distgw.core.errors import StoreError, option
-from distgw.core.urls import absolute
-from distgw.graph.build.edge_blocks import indexed_block
+from distgw.core.arrays import Array, Ragged, offsets_of
+from distgw.graph.build import assemble
+from distgw.graph.csr import CSR
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
-from distgw.io.convert import as_graph, graph_from_block
-from distgw.runtime import Client, Location
+from distgw.graph.types import GraphLike, Label
+from distgw.io.convert import as_graph
+from distgw.runtime import (
+    Client,
+    Facts,
+    Footprint,
+    Location,
+    Part,
+    Plan,
+    Run,
+    Size,
+    Store,
+    held,
+    method,
+)
 
 
+class SubgraphPlan(Plan[Graph]):
+    """Keeps some nodes, or else the largest component. Rows stay sorted, so none are moved."""
+
+    def footprint(self, size: Size) -> Footprint:
+        storing = assemble.footprint(size)
+        shared = size.graph_bytes + size.other_bytes + 48 * size.n_nodes
+        return Footprint(shared, storing.task, storing.result)
+
+    def rounds(self, run: Run, graph: Graph, kept: Array | None) -> Facts:
+        partitions = run.once("kept", _renumber, graph, kept)["partitions"]
+        nodes = run.once("nodes", _kept_nodes, run.store, graph)
+        rows = run.round("rows", _kept_rows, partitions, run.store, graph)
+        for name, function in (("truth", _kept_truth), ("coordinates", _kept_points)):
+            if graph.n_parts(name):
+                run.once(name, function, run.store, graph)
+        run.release("kept")
+        return assemble.summary_of(nodes, rows, graph.weighted)
+
+
+@method(SubgraphPlan)
 def subgraph(
-    graph: Any,
-    nodes: Iterable[Any],
+    graph: GraphLike,
+    nodes: Iterable[Label],
     *,
     out: Location | None = None,
     overwrite: bool = False,
     client: Client = None,
 ) -> Graph:
-    """These nodes, and the edges between them."""
+    """Keep some nodes, and the edges between them.
+
+    Parameters
+    ----------
+    $graph
+    nodes : iterable of labels
+    $out
+    $client
+
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
+    >>> dg.subgraph([(1, 2), (2, 3), (3, 4)], [1, 2, 4]).n_edges
+    1
+    """
     graph = as_graph(graph, client=client)
     kept = np.zeros(graph.n_nodes, bool)
     kept[graph.positions(nodes)] = True
-    return _induced(graph, kept, out, overwrite, client)
+    return SubgraphPlan().run(out, overwrite, client, graph=graph, kept=kept)
 
 
+@method(SubgraphPlan)
 def largest_component(
-    graph: Any, *, out: Location | None = None, overwrite: bool = False, client: Client = None
+    graph: GraphLike, *, out: Location | None = None, overwrite: bool = False, client: Client = None
 ) -> Graph:
-    """The connected component with the most nodes; of equals, the one with the first label."""
+    """Keep the connected component with the most nodes. A tie goes to the lowest label.
+
+    Parameters
+    ----------
+    $graph
+    $out
+    $client
+
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
+    >>> dg.largest_component([(1, 2), (2, 3), (8, 9)]).nodes.tolist()
+    [1, 2, 3]
+    """
     graph = as_graph(graph, client=client)
-    found = components(graph.csr)
-    return _induced(graph, found.label == np.diff(found.starts).argmax(), out, overwrite, client)
+    return SubgraphPlan().run(out, overwrite, client, graph=graph, kept=None)
 
 
-def _induced(
-    graph: Graph, kept: Array, out: Location | None, overwrite: bool, client: Client
-) -> Graph:
-    if out is not None and f"{absolute(out)}/".startswith(f"{graph.store.url}/"):
-        raise StoreError(
-            f"{option('out')} names the store of the input graph. Give another location."
-        )
-    place = np.cumsum(kept, dtype=np.int32) - 1
-    ends, weights = graph.edges()
-    inside = kept[ends[:, 0]] & kept[ends[:, 1]]
-    weights = None if weights is None else weights[inside]
-    block = indexed_block(graph.nodes[kept], place[ends[inside]], weights)
-    extras = {}
-    if (truth := graph.truth) is not None:
-        stays = kept[truth.positions.values]
-        sets, owners = np.unique(truth.positions.owners()[stays], return_inverse=True)
-        members = Ragged.grouping(owners, place[truth.positions.values[stays]], len(sets))
-        extras["truth"] = {"offsets": members.offsets, "members": members.values}
-    if (points := graph.coordinates) is not None:
-        extras["coordinates"] = {"points": points[kept]}
-    return graph_from_block(block, None, out, overwrite, client, extras)
+def _renumber(graph: Graph, kept: Array | None) -> Part:
+    """Each node's new position, or -1, and the partitions that keep any node."""
+    if kept is None:
+        found = components(graph.csr)
+        kept = found.label == np.diff(found.starts).argmax()
+    partitions = [
+        i for i, span in enumerate(graph.partitions) if kept[span.start : span.stop].any()
+    ]
+    return {
+        "place": np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1),
+        "partitions": partitions,
+    }
+
+
+def _place(store: Store) -> Array:
+    return held(store, "kept", "place", lambda: store.read("kept", 0, "place"))
+
+
+def _kept_nodes(store: Store, graph: Graph) -> Part:
+    kept = _place(store) >= 0
+    bounds = offsets_of(kept)[[0, *(span.stop for span in graph.partitions)]]
+    return assemble.nodes_part(graph.nodes[kept], np.unique(bounds))
+
+
+def _kept_rows(store: Store, graph: Graph, partition: int) -> Part:
+    span, rows = graph.partitions[partition], graph.rows(partition)
+    sources, targets = _place(store)[span.start : span.stop], _place(store)[rows.neighbors]
+    stays = np.repeat(sources >= 0, np.diff(rows.offsets)) & (targets >= 0)
+    offsets = offsets_of(stays)[rows.offsets[np.append(sources >= 0, True)]]
+    weights = rows.weights[stays] if graph.weighted else np.empty(0)
+    first_node = int(sources[sources >= 0][0])
+    return assemble.rows_part(CSR(offsets, targets[stays], weights), first_node, graph.weighted)
+
+
+def _kept_truth(store: Store, graph: Graph) -> Part:
+    truth = graph.stored_sets("truth").positions
+    places = _place(store)[truth.values]
+    sets, owners = np.unique(truth.owners()[places >= 0], return_inverse=True)
+    members = Ragged.grouping(owners, places[places >= 0], len(sets))
+    return {"offsets": members.offsets, "members": members.values}
+
+
+def _kept_points(store: Store, graph: Graph) -> Part:
+    return {"points": graph.store.read("coordinates", 0, "points")[_place(store) >= 0]}

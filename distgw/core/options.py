@@ -1,6 +1,7 @@
 """Frozen classes of options, whose fields are checked by their annotations."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from types import NoneType, UnionType
@@ -76,7 +77,7 @@ def checked(name: str, value: Any, annotation: Any) -> Any:
         if arguments[0] is int:
             return checks.whole(name, value, low, min(high, 2**63 - 1))
         return checks.number(name, value, low, high, closed=closed)
-    if origin is tuple:
+    if origin in (tuple, Sequence):
         items = value if np.ndim(value) else [value]
         return tuple(checked(name, item, arguments[0]) for item in items)
     allowed = alternatives(annotation)

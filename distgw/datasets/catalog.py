@@ -59,12 +59,38 @@ CATALOG = {
 
 
 def names() -> list[str]:
-    """The names that `load` takes, in any letter case."""
+    """List the datasets.
+
+    Returns
+    -------
+    list of str
+        The names that `load` takes, in any letter case.
+
+    Examples
+    --------
+    >>> dg.datasets.names()[:2]
+    ['polblogs', 'email-eu-core']
+    """
     return list(CATALOG)
 
 
 def citation(name: str) -> str:
-    """The paper to cite for a dataset."""
+    """Name the paper to cite for a dataset.
+
+    Parameters
+    ----------
+    name : str
+        One of `names()`.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> dg.datasets.citation("polblogs")[:17]
+    'Adamic and Glance'
+    """
     return lookup(name).citation
 
 

@@ -1,26 +1,67 @@
 """Loads a dataset, and checks it before its store can be opened."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import dask
 
 from distgw.core.errors import InputError
 from distgw.core.urls import absolute
-from distgw.datasets.catalog import Dataset, lookup
+from distgw.datasets.catalog import lookup
 from distgw.datasets.fetching import fetch
+from distgw.graph.build import assemble
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult
-from distgw.io.files import find_files, is_web
+from distgw.io.files import File, find_files, is_web
 from distgw.io.formats.dispatch import build_graph, shared_format
 from distgw.io.node_sets import as_communities
 from distgw.io.node_tables import read_node_table
-from distgw.io.read import footprint_of
 from distgw.io.text.dialects import ReadOptions
-from distgw.runtime import Client, Facts, Location, Part, Run, Store, choose_runner
-from distgw.runtime.run import run_job
+from distgw.runtime import (
+    Client,
+    Facts,
+    Footprint,
+    Location,
+    Part,
+    Plan,
+    Run,
+    Size,
+    Store,
+    choose_runner,
+    method,
+)
 from distgw.storage.store import Header
 
 
+class DatasetPlan(Plan[Graph]):
+    name: str
+
+    def check(self) -> None:
+        lookup(self.name)
+        self.fill(name=self.name.lower())
+
+    def result_size(self, size: Size) -> Size:
+        return Size(lookup(self.name).n_nodes, lookup(self.name).n_records)
+
+    def footprint(self, size: Size) -> Footprint:
+        return assemble.footprint(self.result_size(size))
+
+    def identity(self, files: Sequence[File]) -> Facts:
+        return {"dataset": self.name, "files": [file.version for file in files]}
+
+    def rounds(self, run: Run, files: Sequence[File]) -> Facts:
+        dataset, (edges, truth) = lookup(self.name), files
+        kind = run.runner.call(shared_format, [edges])
+        summary = build_graph(run, [edges], kind, ReadOptions(), None)
+        n_records = sum(summary[key] for key in ("n_edges", "repeats_merged", "loops_dropped"))
+        _check(edges.name, "nodes", summary["n_nodes"], dataset.n_nodes)
+        _check(edges.name, "edges", n_records, dataset.n_records)
+        found = run.once("truth", _read_truth, run.store, summary, dataset.attribute, truth.url)
+        _check(truth.name, "communities", found["n_communities"], dataset.n_communities)
+        return summary | found | {"dataset": self.name, "citation": dataset.citation}
+
+
+@method(DatasetPlan)
 def load(
     name: str,
     *,
@@ -30,20 +71,38 @@ def load(
     overwrite: bool = False,
     client: Client = None,
 ) -> Graph:
-    """A public graph with its `truth`, downloaded once and checked against its published counts.
+    """Download a public graph with its true communities, and check it against published counts.
 
-    Args:
-        name: One of `names()`.
-        mirror: A web address or folder that stands in for the publisher. By default, the Dask
-            setting `distgw.datasets.mirror`.
-        cache: The folder for downloads, which on a cluster the workers must share. By default, the
-            setting `distgw.datasets.cache`, or else the user's cache folder.
+    Parameters
+    ----------
+    name : str
+        One of `names()`.
+    mirror : str or path, optional
+        A web address or folder that stands in for the publisher. The default is the Dask setting
+        `distgw.datasets.mirror`.
+    cache : str or path, optional
+        The folder for downloads, which on a cluster the workers must share. The default is the
+        setting `distgw.datasets.cache`, or else the user's cache folder.
+    $out
+    $client
+
+    Returns
+    -------
+    Graph
+        The graph, whose `truth` holds the communities.
+
+    Examples
+    --------
+    >>> "com-dblp" in dg.datasets.names()
+    True
+    >>> graph = dg.datasets.load("com-dblp", out="dblp.zarr")  # doctest: +SKIP
     """
-    dataset, name, runner = lookup(name), name.lower(), choose_runner(client)
+    plan, runner = DatasetPlan(name), choose_runner(client)
+    dataset, name = lookup(name), plan.name
     source, folder = _setting("mirror", mirror), _setting("cache", cache)
     urls = [runner.call(fetch, url, name, source, folder) for url in (dataset.graph, dataset.truth)]
     try:
-        return _import(name, dataset, urls, out, overwrite, runner)
+        return plan.run(out, overwrite, runner, files=runner.call(find_files, urls))
     except InputError as error:
         if source and not is_web(source):
             raise
@@ -56,31 +115,6 @@ def load(
 def _setting(name: str, given: Location | None) -> str | None:
     location = given or dask.config.get(f"distgw.datasets.{name}", None)
     return absolute(location) if location else None
-
-
-def _import(
-    name: str,
-    dataset: Dataset,
-    urls: list[str],
-    out: Location | None,
-    overwrite: bool,
-    client: Client,
-) -> Graph:
-    runner = choose_runner(client)
-    edges, truth = runner.call(find_files, urls)
-    kind = runner.call(shared_format, [edges])
-
-    def steps(run: Run) -> Facts:
-        summary = build_graph(run, [edges], kind, ReadOptions(), None)
-        n_records = sum(summary[key] for key in ("n_edges", "repeats_merged", "loops_dropped"))
-        _check(edges.name, "nodes", summary["n_nodes"], dataset.n_nodes)
-        _check(edges.name, "edges", n_records, dataset.n_records)
-        found = run.once("truth", _read_truth, run.store, summary, dataset.attribute, truth.url)
-        _check(truth.name, "communities", found["n_communities"], dataset.n_communities)
-        return summary | found | {"dataset": name, "citation": dataset.citation}
-
-    plan = {"dataset": name, "files": [edges.version, truth.version]}
-    return run_job(Graph, plan, steps, footprint_of([edges]), out, overwrite, runner)
 
 
 def _read_truth(store: Store, summary: Facts, attribute: str | None, url: str) -> Part:

@@ -1,43 +1,69 @@
 """Embedding a graph in hyperbolic space."""
 
-from typing import Any, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
-from distgw.core import checks
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import StoreError
+from distgw.core.options import Between, Seed
 from distgw.core.random import generator, stream
-from distgw.embedding.descent import MAX_TURNS, Schedule, descend
-from distgw.embedding.geometry import LARGEST_RADIUS, Polar, room_at
+from distgw.embedding.descent import MAX_UPDATES_PER_NODE, Schedule, descend
+from distgw.embedding.geometry import LARGEST_RADIUS, Polar, margin_at
 from distgw.embedding.layout import tree_layout
 from distgw.embedding.precision import average_precision
 from distgw.embedding.result import Embedding
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
+from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph
-from distgw.runtime import Client, Facts, Footprint, Location, Part, Run, Store
-from distgw.runtime.run import run_job
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, Store, method
 
 STARTS = ("tree", "centre")
-"""Far from the origin a point can hardly turn. That keeps a tree's layout, which suits a sparse
+"""Far from the origin a point can hardly update. That keeps a tree's layout, which suits a sparse
 graph. For any other, the points are held near the centre at first, and let out slowly."""
-TURNS_IN_THE_PLANE, TURNS_IN_ALL, TURNS_PER_TASK = 10_000_000, 70_000_000, 50_000_000
+UPDATES_IN_THE_PLANE, UPDATES_IN_ALL, UPDATES_PER_TASK = 10_000_000, 70_000_000, 50_000_000
 """The plane is too tight for a large graph's nodes to pass each other: more epochs gain little."""
 
 MIN_EPOCHS, MAX_EPOCHS = 12, 300
-N_JUDGED = 500
+N_SCORED = 500
 PERFECT = 0.999
 
 
-class Descent(NamedTuple):
-    dimension: int
-    n_epochs: int
-    random_seed: int
+class EmbedPlan(Plan[Embedding]):
+    dimension: Annotated[int, Between(2, 1024)]
+    n_epochs: Annotated[int, Between(1, 10**6)] | None
+    random_seed: Seed
+
+    def footprint(self, size: Size) -> Footprint:
+        points = 8 * size.n_nodes * (self.dimension + 1)
+        return Footprint(size.graph_bytes, 4 * points + 80 * size.n_nodes, points, 4 * points)
+
+    def identity(self, graph: Graph) -> Facts:
+        return vars(self) | {"graph": graph, "n_epochs": self.epochs_for(graph)}
+
+    def rounds(self, run: Run, graph: Graph) -> Facts:
+        keep_labels(run, graph)
+        best = run.once("layout", _layout_part, graph, self)
+        place = "layout", 0
+        if graph.n_edges and best["precision"] < PERFECT:
+            name, found = _descend(run, graph, self)
+            for start, trained in enumerate(found):  # On a road network, the layout itself wins.
+                if trained["precision"] >= best["precision"]:
+                    best, place = trained, (name, start)
+        run.once("points", _polar_part, run.store, place)
+        run.release(*(name for name in run.n_parts if name.startswith(("layout", "epochs"))))
+        sizes = {"n_nodes": graph.n_nodes, "dimension": self.dimension}
+        return {**sizes, "n_epochs": self.epochs_for(graph), **best}
+
+    def epochs_for(self, graph: Graph) -> int:
+        budget = UPDATES_IN_THE_PLANE if self.dimension == 2 else UPDATES_IN_ALL
+        return self.n_epochs or min(max(budget // _n_updates(graph), MIN_EPOCHS), MAX_EPOCHS)
 
 
+@method(EmbedPlan)
 def embed(
-    graph: Any,
+    graph: GraphLike,
     *,
     dimension: int = 2,
     n_epochs: int | None = None,
@@ -48,65 +74,62 @@ def embed(
 ) -> Embedding:
     """Place the nodes in hyperbolic space so that each is nearest to its neighbours.
 
-    Args:
-        n_epochs: Passes over the nodes: by default 300, falling to 12 on large graphs.
+    Parameters
+    ----------
+    $graph
+    dimension : int, default 2
+    n_epochs : int, optional
+        The number of passes over the nodes: by default 300, falling to 12 on large graphs.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Embedding
+
+    Examples
+    --------
+    >>> dg.embed(dg.generate.torus(4)).coordinates.shape
+    (16, 2)
     """
-    dimension, random_seed = checks.whole("dimension", dimension, 2, 1024), checks.seed(random_seed)
-    graph = as_graph(graph, client=client)
-    turns = min(2 * graph.n_edges, MAX_TURNS * graph.n_nodes) + 1
-    if n_epochs is None:
-        budget = TURNS_IN_THE_PLANE if dimension == 2 else TURNS_IN_ALL
-        n_epochs = min(max(budget // turns, MIN_EPOCHS), MAX_EPOCHS)
-    options = Descent(dimension, checks.whole("n_epochs", n_epochs, most=10**6), random_seed)
-
-    def steps(run: Run) -> Facts:
-        keep_labels(run, graph)
-        best = run.once("layout", _layout_part, graph, options)
-        place = "layout", 0
-        if graph.n_edges and best["precision"] < PERFECT:
-            name, found = _descend(run, graph, options, max(TURNS_PER_TASK // turns, 1))
-            for start, trained in enumerate(found):  # On a road network, the layout itself wins.
-                if trained["precision"] >= best["precision"]:
-                    best, place = trained, (name, start)
-        run.once("points", _polar_part, run.store, place)
-        run.release(*(name for name in run.n_parts if name not in ("nodes", "points")))
-        sizes = {"n_nodes": graph.n_nodes, "dimension": dimension, "n_epochs": options.n_epochs}
-        return {**sizes, **best}
-
-    size = 8 * graph.n_nodes * (dimension + 1)
-    footprint = Footprint(graph.nbytes, 4 * size + 80 * graph.n_nodes, 5 * size)
-    plan = {"graph": graph, **options._asdict()}
-    return run_job(Embedding, plan, steps, footprint, out, overwrite, client)
+    plan = EmbedPlan(dimension, n_epochs, random_seed)
+    return plan.run(out, overwrite, client, graph=as_graph(graph, client=client))
 
 
-def _descend(run: Run, graph: Graph, options: Descent, at_once: int) -> tuple[str, list[Facts]]:
+def _n_updates(graph: Graph) -> int:
+    """About how many edges an epoch visits."""
+    return min(2 * graph.n_edges, MAX_UPDATES_PER_NODE * graph.n_nodes) + 1
+
+
+def _descend(run: Run, graph: Graph, plan: EmbedPlan) -> tuple[str, list[Facts]]:
     """Train both starts side by side. Returns the last round's name and facts."""
     last = None
-    for epochs in batches(options.n_epochs, at_once):
+    for epochs in batches(plan.epochs_for(graph), max(UPDATES_PER_TASK // _n_updates(graph), 1)):
         name = f"epochs-{epochs.stop}"
-        found = run.round(name, _train, range(len(STARTS)), graph, options, run.store, last, epochs)
+        found = run.round(name, _train, range(len(STARTS)), graph, plan, run.store, last, epochs)
         if last:
             run.release(last)
         last = name
     return name, found
 
 
-def _layout_part(graph: Graph, options: Descent) -> Part:
-    points = _layout(graph, options, LARGEST_RADIUS)
-    return {"points": points, "start": "layout", **_judge(graph, points, options.random_seed)}
+def _layout_part(graph: Graph, plan: EmbedPlan) -> Part:
+    points = _layout(graph, plan, LARGEST_RADIUS)
+    return {"points": points, "start": "layout", **_precision(graph, points, plan.random_seed)}
 
 
 def _train(
-    graph: Graph, options: Descent, store: Store, last: str | None, epochs: range, start: int
+    graph: Graph, plan: EmbedPlan, store: Store, last: str | None, epochs: range, start: int
 ) -> Part:
     """Some epochs of one start, from where the `last` round left it."""
-    dimension, n_epochs, random_seed = options
+    dimension, n_epochs, random_seed = plan.dimension, plan.epochs_for(graph), plan.random_seed
     if STARTS[start] == "tree":
         rate, radii = 0.1, [LARGEST_RADIUS, LARGEST_RADIUS]
     else:
         rate, radii = 0.7, [1.0, min(np.log(graph.n_nodes) + 3, LARGEST_RADIUS)]
     if last is None:
-        points = _layout(graph, options, radii[0])
+        points = _layout(graph, plan, radii[0])
     else:
         points = store.read(last, start, "points").copy()
     if points.shape != (graph.n_nodes, dimension + 1):
@@ -114,22 +137,22 @@ def _train(
     progress = np.arange(epochs.start, epochs.stop) / n_epochs
     schedule = Schedule(
         rates=rate * (1 - progress),
-        least_rooms=room_at(np.interp(progress, [0, 1], radii)),
+        min_margins=margin_at(np.interp(progress, [0, 1], radii)),
         # The fewer directions there are, the more nodes press on each.
-        crowd=float(graph.n_nodes ** (1.8 / (dimension - 1))),
+        negative_weight=float(graph.n_nodes ** (1.8 / (dimension - 1))),
     )
     key = stream(random_seed, "descent", epochs.start)
     descend(graph.csr, graph.strength, points, schedule, key)
-    scores = _judge(graph, points, random_seed) if epochs.stop == n_epochs else {}
+    scores = _precision(graph, points, random_seed) if epochs.stop == n_epochs else {}
     return {"points": points, "start": STARTS[start], **scores}
 
 
-def _judge(graph: Graph, points: Array, random_seed: int) -> Facts:
+def _precision(graph: Graph, points: Array, random_seed: int) -> Facts:
     """The mean average precision over a sample of the nodes, with its standard error."""
     linked = np.flatnonzero(graph.strength)
     if not len(linked):
         return {"precision": None, "precision_stderr": None}
-    sample = generator(random_seed, "judged").choice(linked, min(N_JUDGED, len(linked)), False)
+    sample = generator(random_seed, "judged").choice(linked, min(N_SCORED, len(linked)), False)
     scores = np.array([average_precision(graph.csr, frozen(points), node) for node in sample])
     variance = scores.var() * (1 / len(sample) - 1 / len(linked))
     return {"precision": scores.mean(), "precision_stderr": np.sqrt(variance)}
@@ -139,5 +162,5 @@ def _polar_part(store: Store, place: tuple[str, int]) -> Part:
     return Polar.of(store.read(*place, "points"))._asdict()
 
 
-def _layout(graph: Graph, options: Descent, radius: float) -> Array:
-    return tree_layout(graph, options.dimension, radius, generator(options.random_seed, "layout"))
+def _layout(graph: Graph, plan: EmbedPlan, radius: float) -> Array:
+    return tree_layout(graph, plan.dimension, radius, generator(plan.random_seed, "layout"))

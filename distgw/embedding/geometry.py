@@ -18,7 +18,7 @@ class Polar(NamedTuple):
 
     @classmethod
     def of(cls, points: Array) -> "Polar":
-        """From rows of coordinates in the ball, each followed by its room."""
+        """From rows of coordinates in the ball, each followed by its margin."""
         norm = np.linalg.norm(points[:, :-1], axis=1, keepdims=True)
         direction = np.where(norm > 0, points[:, :-1], np.eye(1, points.shape[1] - 1))
         radius = 2 * np.arcsinh(norm[:, 0] / np.sqrt(points[:, -1]))
@@ -35,6 +35,6 @@ class Polar(NamedTuple):
         return np.asarray(2 * np.arcsinh(np.sqrt(np.sinh((near - far) / 2) ** 2 + across)))
 
 
-def room_at(radius: Array) -> Array:
+def margin_at(radius: Array) -> Array:
     """1 - |x|^2 for points of the ball at this distance from the origin."""
     return np.asarray(np.cosh(radius / 2) ** -2)

@@ -4,7 +4,7 @@ import numpy as np
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.compiled import kernel
-from distgw.embedding.geometry import Polar, room_at
+from distgw.embedding.geometry import Polar, margin_at
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components, search
@@ -30,12 +30,12 @@ def tree_layout(graph: Graph, dimension: int, radius: float, rng: np.random.Gene
         direction /= np.linalg.norm(direction, axis=1, keepdims=True)
     # The more siblings a node has, the farther out it must be for its parent to be the nearest.
     polar = Polar(np.minimum(np.log(width[parent] / width**2 + 0.1), radius), direction)
-    return np.column_stack([polar.in_ball(), room_at(polar.radius)])
+    return np.column_stack([polar.in_ball(), margin_at(polar.radius)])
 
 
 @kernel
 def _breadth_first(graph: CSR, strength: Array, roots: Array) -> Array:
-    """Each node's parent: of its neighbours nearer the root, a hub that it is well tied to."""
+    """Each node's parent: of its neighbours nearer the root, the best by weight times degree."""
     depth, parent = np.full(len(strength), -1, np.int32), np.empty(len(strength), np.int32)
     queue = np.empty_like(depth)
     for root in roots:

@@ -17,27 +17,27 @@ def average_precision(graph: CSR, points: Array, node: int) -> float:
     neighbors, weights = graph.neighbors[arcs], graph.weights[arcs]
     if len(weights):
         neighbors = neighbors[weights >= np.median(weights)]
-    wanted = np.sort(_remoteness(points, node, frozen(neighbors)))
+    wanted = np.sort(_distance_keys(points, node, frozen(neighbors)))
     ranks = np.searchsorted(np.sort(_nearer(points, node, wanted[-1])), wanted, side="right")
     return float(np.mean(np.searchsorted(wanted, wanted, side="right") / ranks))
 
 
 @kernel
-def _remoteness(points: Array, node: int, others: Array) -> Array:
+def _distance_keys(points: Array, node: int, others: Array) -> Array:
     """A number for each of the others that grows with its distance from the node."""
-    remoteness = np.empty(len(others))
+    keys = np.empty(len(others))
     for place, other in enumerate(others):
-        remoteness[place] = squared_gap(points, node, other) / points[other, -1]
-    return remoteness
+        keys[place] = squared_gap(points, node, other) / points[other, -1]
+    return keys
 
 
 @kernel
 def _nearer(points: Array, node: int, limit: float) -> Array:
-    """The remoteness of the other points up to about `limit`. Few are, so few need a division."""
-    remoteness, count = np.empty(len(points)), 0
+    """The keys of the other points up to about `limit`. Few are, so few need a division."""
+    keys, count = np.empty(len(points)), 0
     for other in range(np.uint64(len(points))):
         gap = squared_gap(points, node, other)
         if gap <= (1 + 1e-9) * limit * points[other, -1] and other != node:
-            remoteness[count] = gap / points[other, -1]
+            keys[count] = gap / points[other, -1]
             count += 1
-    return remoteness[:count]
+    return keys[:count]

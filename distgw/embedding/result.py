@@ -1,6 +1,6 @@
 """Hyperbolic coordinates."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,23 @@ from distgw.plot.disk import poincare_disk
 
 
 class Embedding(NodeResult):
-    """A point of hyperbolic space for each node."""
+    """A point of hyperbolic space for each node.
+
+    Attributes
+    ----------
+    coordinates : ndarray of float64
+        A row for each node, in the Poincare ball.
+    precision : float or None
+        The mean average precision with which distances pick out a node's neighbours.
+
+    Examples
+    --------
+    >>> points = dg.embed([(0, 1), (1, 2), (2, 3)])
+    >>> points.distance(0, 1) < points.distance(0, 3)
+    True
+    """
+
+    dimensions: ClassVar = {"points/radius": ("node",), "points/direction": ("node", "axis")}
 
     @property
     def polar(self) -> Polar:

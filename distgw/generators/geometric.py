@@ -1,26 +1,113 @@
 """Graphs whose nodes are points: the torus, nearest neighbours, and all pairs within a radius."""
 
-import math
+from abc import abstractmethod
 from numbers import Number
-from typing import Any
+from typing import Annotated, cast
 
 import numpy as np
 
 from distgw.core import checks
 from distgw.core.arrays import Array
+from distgw.core.options import GIVEN, Between, Count, Given, NonNegative, Seed
 from distgw.core.random import generator
 from distgw.generators.points import labelled_points
-from distgw.graph.build import assemble
-from distgw.graph.build.edge_blocks import indexed_block
+from distgw.graph.build.assemble import MAX_NODES, NodeCount
+from distgw.graph.build.edge_blocks import EdgeBlock, indexed_block
+from distgw.graph.build.in_memory import Extras, ModelPlan
 from distgw.graph.graph import Graph
-from distgw.io.convert import graph_from_block
-from distgw.runtime import Client, Footprint, Location
+from distgw.graph.types import SignalLike
+from distgw.runtime import Client, Footprint, Location, Size, method
 from distgw.runtime.memory import process_limit
 
 RADIUS_NEIGHBORS = 16
 """The default radius gives the median point this many neighbours."""
 
 
+class TorusPlan(ModelPlan):
+    side: Annotated[int, Between(2)]
+    dimension: Annotated[int, Between(1, 28)]
+
+    def check(self) -> None:
+        checks.whole("side ** dimension", self.side**self.dimension, most=MAX_NODES)
+
+    def result_size(self, size: Size) -> Size:
+        return Size(self.side**self.dimension, self.dimension * self.side**self.dimension)
+
+    def edges(self) -> tuple[EdgeBlock, Extras]:
+        shape, nodes = (self.side,) * self.dimension, np.arange(self.side**self.dimension)
+        ahead = [np.roll(nodes.reshape(shape), -1, axis).reshape(-1) for axis in range(len(shape))]
+        pairs = np.column_stack([np.tile(nodes, len(shape)), np.concatenate(ahead)])
+        points = np.column_stack(np.unravel_index(nodes, shape)).astype(np.float64)
+        return indexed_block(nodes, pairs), {"coordinates": {"points": points}}
+
+
+class PointsPlan(ModelPlan):
+    """The base of the plans that join the user's points, or random ones."""
+
+    points: NodeCount | Given
+    dimension: Count
+    random_seed: Seed
+
+    @abstractmethod
+    def pairs(self, points: Array) -> Array:
+        """The rows of `points` to join."""
+
+    def size(self, given: tuple[Array, Array] | None) -> Size:
+        return Size(len(given[0]) if given else int(self.points))
+
+    def footprint(self, size: Size) -> Footprint:
+        edges = super().footprint(size)
+        return edges._replace(shared=edges.shared + 24 * size.n_nodes * self.dimension)
+
+    def edges(self, given: tuple[Array, Array] | None) -> tuple[EdgeBlock, Extras]:
+        nodes, points = given or self._random_points(int(self.points))
+        return indexed_block(nodes, self.pairs(points)), {"coordinates": {"points": points}}
+
+    def _random_points(self, count: int) -> tuple[Array, Array]:
+        random = generator(self.random_seed, "points")
+        return np.arange(count), random.random((count, self.dimension))
+
+
+class NearestPlan(PointsPlan):
+    k: Count
+
+    def check(self) -> None:
+        if self.points != GIVEN:
+            checks.whole("k", self.k, most=int(self.points) - 1)
+
+    def result_size(self, size: Size) -> Size:
+        return Size(size.n_nodes, size.n_nodes * self.k)
+
+    def pairs(self, points: Array) -> Array:
+        from scipy.spatial import KDTree
+
+        k = checks.whole("k", self.k, most=len(points) - 1)
+        # A k-d tree would compare all pairs of points that coincide, so they are jittered.
+        spread = np.ptp(points) or 1.0
+        apart = points - points[0] + 1e-13 * spread * generator(0, "ties").random(points.shape)
+        nearest = KDTree(apart).query(apart, range(2, k + 2))[1]
+        return np.column_stack([np.repeat(np.arange(len(points)), k), nearest.reshape(-1)])
+
+
+class RadiusPlan(PointsPlan):
+    radius: NonNegative | None
+
+    def result_size(self, size: Size) -> Size:
+        return Size(size.n_nodes, size.n_nodes * RADIUS_NEIGHBORS // 2)
+
+    def pairs(self, points: Array) -> Array:
+        from scipy.spatial import KDTree
+
+        tree, radius = KDTree(points), self.radius
+        sample = generator(0, "sample").permutation(points)[:2000]
+        if radius is None:
+            radius = np.median(tree.query(sample, [min(RADIUS_NEIGHBORS + 1, len(points))])[0])
+        n_edges = tree.query_ball_point(sample, radius, return_length=True).mean() * len(points) / 2
+        Footprint(shared=48 * n_edges).check(process_limit(), in_memory=False)
+        return np.asarray(tree.query_pairs(radius, output_type="ndarray"))
+
+
+@method(TorusPlan)
 def torus(
     side: int,
     *,
@@ -29,19 +116,32 @@ def torus(
     overwrite: bool = False,
     client: Client = None,
 ) -> Graph:
-    """A lattice of `side ** dimension` nodes that wraps around in every direction."""
-    shape = (checks.whole("side", side, 2),) * checks.whole("dimension", dimension, 1, 28)
-    n_nodes = checks.whole("side ** dimension", math.prod(shape), most=assemble.MAX_NODES)
-    _check_room(n_nodes * dimension)
-    nodes = np.arange(n_nodes)
-    ahead = [np.roll(nodes.reshape(shape), -1, axis).reshape(-1) for axis in range(dimension)]
-    pairs = np.column_stack([np.tile(nodes, dimension), np.concatenate(ahead)])
-    points = np.column_stack(np.unravel_index(nodes, shape)).astype(np.float64)
-    return _located(nodes, points, pairs, out, overwrite, client)
+    """Make a lattice that wraps around in every direction.
+
+    Parameters
+    ----------
+    side : int
+        The number of nodes along each direction.
+    dimension : int, default 2
+    $out
+    $client
+
+    Returns
+    -------
+    Graph
+        A graph of `side ** dimension` nodes, with their places as its `coordinates`.
+
+    Examples
+    --------
+    >>> dg.generate.torus(10).n_edges
+    200
+    """
+    return TorusPlan(side, dimension).run(out, overwrite, client)
 
 
+@method(NearestPlan)
 def knn(
-    points: Any,
+    points: int | SignalLike,
     *,
     k: int = 10,
     dimension: int = 2,
@@ -52,26 +152,36 @@ def knn(
 ) -> Graph:
     """Join two points if either is among the other's `k` nearest, by Euclidean distance.
 
-    Args:
-        points: An array with a point in each row, a DataFrame whose index labels the nodes, a
-            file of labels and coordinates, or the number of points to draw from the unit cube
-            of this `dimension`.
+    Parameters
+    ----------
+    points : int, array, DataFrame or path
+        An array with a point in each row, a DataFrame whose index labels the nodes, a file of
+        labels and coordinates, or the number of points to draw from the unit cube.
+    k : int, default 10
+        The number of neighbours that each point chooses.
+    dimension : int, default 2
+        The dimension of the unit cube, for random points.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Graph
+        The graph, with the points as its `coordinates`.
+
+    Examples
+    --------
+    >>> dg.generate.knn(100, k=5).coordinates.shape
+    (100, 2)
     """
-    from scipy.spatial import KDTree
-
-    nodes, points = _points(points, dimension, random_seed)
-    k = checks.whole("k", k, 1, len(points) - 1)
-    _check_room(len(points) * k)
-    # Points at one place are each other's nearest, and a k-d tree would compare them all in pairs.
-    spread = np.ptp(points) or 1.0
-    apart = points - points[0] + 1e-13 * spread * generator(0, "ties").random(points.shape)
-    nearest = KDTree(apart).query(apart, range(2, k + 2))[1]
-    pairs = np.column_stack([np.repeat(np.arange(len(points)), k), nearest.reshape(-1)])
-    return _located(nodes, points, pairs, out, overwrite, client)
+    plan = NearestPlan(cast(int, points), dimension, random_seed, k)
+    return plan.run(out, overwrite, client, given=_given(points))
 
 
+@method(RadiusPlan)
 def epsilon(
-    points: Any,
+    points: int | SignalLike,
     *,
     radius: float | None = None,
     dimension: int = 2,
@@ -80,41 +190,34 @@ def epsilon(
     overwrite: bool = False,
     client: Client = None,
 ) -> Graph:
-    """Join all points that are at most `radius` apart. `points` is as in `knn`.
+    """Join all points that are at most `radius` apart.
 
-    The default radius is the median distance to the 16th nearest neighbour.
+    Parameters
+    ----------
+    points : int, array, DataFrame or path
+        An array with a point in each row, a DataFrame whose index labels the nodes, a file of
+        labels and coordinates, or the number of points to draw from the unit cube.
+    radius : float, optional
+        By default, the median distance to the 16th nearest neighbour.
+    dimension : int, default 2
+        The dimension of the unit cube, for random points.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Graph
+        The graph, with the points as its `coordinates`.
+
+    Examples
+    --------
+    >>> dg.generate.epsilon([[0, 0], [0, 1], [5, 5]], radius=2).n_edges
+    1
     """
-    from scipy.spatial import KDTree
-
-    nodes, points = _points(points, dimension, random_seed)
-    tree = KDTree(points)
-    sample = generator(0, "sample").permutation(points)[:2000]
-    if radius is None:
-        radius = np.median(tree.query(sample, [min(RADIUS_NEIGHBORS + 1, len(points))])[0])
-    radius = checks.number("radius", radius, closed=True)
-    _check_room(tree.query_ball_point(sample, radius, return_length=True).mean() * len(points) / 2)
-    pairs = tree.query_pairs(radius, output_type="ndarray")
-    return _located(nodes, points, pairs, out, overwrite, client)
+    plan = RadiusPlan(cast(int, points), dimension, random_seed, radius)
+    return plan.run(out, overwrite, client, given=_given(points))
 
 
-def _points(points: Any, dimension: int, random_seed: int) -> tuple[Array, Array]:
-    """The sorted labels and their points: the user's, or as many random ones as a number says."""
-    if not isinstance(points, Number):
-        return labelled_points(points)
-    count = checks.whole("The number of points", points, 2, assemble.MAX_NODES)
-    shape = (count, checks.whole("dimension", dimension))
-    _check_room(count * dimension / 8)
-    return np.arange(count), generator(checks.seed(random_seed), "points").random(shape)
-
-
-def _check_room(n_edges: float) -> None:
-    """The edges are listed in this process before any job starts."""
-    Footprint(shared=48 * n_edges).check(process_limit(), in_memory=False)
-
-
-def _located(
-    nodes: Array, points: Array, pairs: Array, out: Location | None, overwrite: bool, client: Client
-) -> Graph:
-    block = indexed_block(nodes, pairs)
-    extras = {"coordinates": {"points": points}}
-    return graph_from_block(block, None, out, overwrite, client, extras)
+def _given(points: int | SignalLike) -> tuple[Array, Array] | None:
+    return None if isinstance(points, Number) else labelled_points(points)

@@ -2,22 +2,61 @@
 
 import math
 from collections.abc import Sequence
+from typing import Annotated, Any, cast
 
 import numpy as np
 
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, offsets_of
 from distgw.core.errors import InputError
+from distgw.core.options import Between, Fraction, Positive, Seed
 from distgw.core.random import generator
-from distgw.graph.build import assemble
-from distgw.graph.build.edge_blocks import integer_block
+from distgw.graph.build.assemble import NodeCount
+from distgw.graph.build.edge_blocks import EdgeBlock, integer_block
+from distgw.graph.build.in_memory import Extras, ModelPlan
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
-from distgw.io.convert import graph_from_block
-from distgw.runtime import Client, Footprint, Location
-from distgw.runtime.memory import process_limit
+from distgw.runtime import Client, Location, Size, method
 
 
+class HierarchicalPlan(ModelPlan):
+    n_nodes: NodeCount
+    branching: Sequence[Annotated[int, Between(2)]]
+    mean_degree: Positive
+    mixing: Sequence[Fraction]
+    random_seed: Seed
+
+    def check(self) -> None:
+        n_levels = checks.whole("The number of levels in branching", len(self.branching))
+        checks.whole("The product of branching", math.prod(self.branching), most=self.n_nodes)
+        checks.number("mean_degree", self.mean_degree, 0, self.n_nodes - 1)
+        if len(self.mixing) == 1:
+            self.fill(mixing=tuple(self.mixing[0] ** power for power in range(n_levels, 0, -1)))
+        if len(self.mixing) != n_levels or list(self.mixing) != sorted(self.mixing):
+            raise InputError(
+                f"mixing needs one share, or {n_levels} that never fall, not {self.mixing}."
+            )
+
+    def result_size(self, size: Size) -> Size:
+        return Size(self.n_nodes, int(self.n_nodes * self.mean_degree / 2))
+
+    def edges(self) -> tuple[EdgeBlock, Extras]:
+        n_nodes, random = self.n_nodes, generator(self.random_seed, "hierarchical")
+        counts = [1, *np.cumprod(self.branching).tolist(), n_nodes]
+        blocks = [np.arange(n_nodes) * count // n_nodes for count in counts]
+        # The edges whose ends part at each level, and last those that stay in a finest block.
+        n_edges = np.diff([0, *self.mixing, 1]) * (n_nodes * self.mean_degree / 2)
+        edges = [
+            _draw_edges(blocks[level], blocks[level + 1], round(count), random)
+            for level, count in enumerate(n_edges)
+        ]
+        ids = random.permutation(n_nodes)
+        extras = {f"truth-{level}": _sets(block, ids) for level, block in enumerate(blocks[1:-2])}
+        extras["truth"] = _sets(blocks[-2], ids)
+        return integer_block(ids[np.vstack(edges)], lone=ids), extras
+
+
+@method(HierarchicalPlan)
 def hierarchical(
     n_nodes: int,
     *,
@@ -29,52 +68,56 @@ def hierarchical(
     overwrite: bool = False,
     client: Client = None,
 ) -> Graph:
-    """A random graph of nested blocks of equal size. Node ids are shuffled.
+    """Draw a random graph of nested blocks of equal size. Node ids are shuffled.
 
-    Its `truth` holds the finest blocks, and `truth_levels` gives those of every level.
+    Parameters
+    ----------
+    n_nodes : int
+    branching : sequence of int, default (4, 4)
+        Into how many blocks each level splits the one above, from coarse to fine.
+    mean_degree : float, default 20
+    mixing : float or sequence of float, default 0.3
+        The share of edges that leave their block, at each level from coarse to fine. One number
+        is that share for the finest blocks, the share of those edges for the next level, and so on.
+    $random_seed
+    $out
+    $client
 
-    Args:
-        branching: Into how many blocks each level splits the one above, from coarse to fine.
-        mixing: The share of edges that leave their block, at each level from coarse to fine. One
-            number is that share for the finest blocks, and of those edges for the next, and so on.
+    Returns
+    -------
+    Graph
+        The graph. Its `truth` holds the finest blocks, and `truth_levels` gives every level's.
+
+    Examples
+    --------
+    >>> len(dg.generate.hierarchical(1000, branching=[2, 5]).truth)
+    10
     """
-    n_nodes = checks.whole("n_nodes", n_nodes, 2, assemble.MAX_NODES)
-    splits = [checks.whole("branching", each, 2) for each in np.ravel(branching).tolist()]
-    checks.whole("The number of levels in branching", len(splits))
-    checks.whole("The product of branching", math.prod(splits), most=n_nodes)
-    n_edges = n_nodes * checks.number("mean_degree", mean_degree, 0, n_nodes - 1) / 2
-    Footprint(shared=64 * n_edges).check(process_limit(), in_memory=False)
-    random = generator(checks.seed(random_seed), "hierarchical")
-
-    places, counts = np.arange(n_nodes), [1, *np.cumprod(splits).tolist(), n_nodes]
-    blocks = [places * count // n_nodes for count in counts]
-    edges = [
-        _draw_edges(blocks[level], blocks[level + 1], round(share * n_edges), random)
-        for level, share in enumerate(_shares(mixing, len(splits)))
-    ]
-    ids = random.permutation(n_nodes)
-    extras = {f"truth-{level}": _sets(block, ids) for level, block in enumerate(blocks[1:-2])}
-    extras["truth"] = _sets(blocks[-2], ids)
-    block = integer_block(ids[np.vstack(edges)], lone=ids)
-    return graph_from_block(block, None, out, overwrite, client, extras)
+    plan = HierarchicalPlan(n_nodes, branching, mean_degree, cast(Any, mixing), random_seed)
+    return plan.run(out, overwrite, client)
 
 
 def truth_levels(graph: Graph) -> list[NodeSets]:
-    """The true communities of a generated graph at each level, from coarse to fine."""
+    """List the true communities of a generated graph at each level.
+
+    Parameters
+    ----------
+    graph : Graph
+
+    Returns
+    -------
+    list of NodeSets
+        The levels, from coarse to fine.
+
+    Examples
+    --------
+    >>> [len(level) for level in dg.generate.truth_levels(dg.generate.hierarchical(1000))]
+    [4, 16]
+    """
     levels: list[NodeSets] = []
     while graph.n_parts(name := f"truth-{len(levels)}"):
         levels.append(graph.stored_sets(name))
     return levels if graph.truth is None else [*levels, graph.truth]
-
-
-def _shares(mixing: float | Sequence[float], n_levels: int) -> Array:
-    """The share of the edges whose ends part at each level, and last of those that never do."""
-    leaving = [checks.number("mixing", m, 0, 1, closed=True) for m in np.ravel(mixing).tolist()]
-    if len(leaving) == 1:
-        leaving = [leaving[0] ** power for power in range(n_levels, 0, -1)]
-    if len(leaving) != n_levels or leaving != sorted(leaving):
-        raise InputError(f"mixing needs one share, or {n_levels} that never fall, not {mixing}.")
-    return np.diff([0, *leaving, 1])
 
 
 def _draw_edges(outer: Array, inner: Array, count: int, random: np.random.Generator) -> Array:

@@ -1,37 +1,84 @@
 """Graphs with planted communities, and power laws of degree and of community size."""
 
-from typing import NamedTuple
+from typing import cast
 
 import numpy as np
 
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, batches, frozen, offsets_of
+from distgw.core.options import Count, Fraction, NonNegative, Positive, Seed
 from distgw.core.random import generator, stream
 from distgw.generators.wiring import wire
 from distgw.graph.build import assemble
+from distgw.graph.build.assemble import NodeCount
 from distgw.graph.build.edge_blocks import block_items, integer_block
 from distgw.graph.graph import Graph
-from distgw.runtime import Client, Facts, Location, Part, Run, Store, held
-from distgw.runtime.run import run_job
+from distgw.runtime import (
+    Client,
+    Facts,
+    Footprint,
+    Location,
+    Part,
+    Plan,
+    Run,
+    Size,
+    Store,
+    held,
+    method,
+)
 
 EDGES_PER_TASK = 1 << 20
 
-FULLEST = 0.6
-"""No node expects to be tied to more than this share of its community."""
+MAX_DENSITY = 0.6
+"""No node's expected neighbours are more than this share of its community."""
 
 
-class Model(NamedTuple):
-    n_nodes: int
-    mean_degree: float
-    mixing: float
-    max_degree: float
-    degree_exponent: float
-    min_size: int
-    max_size: int
-    size_exponent: float
-    random_seed: int
+class PlantedPlan(Plan[Graph]):
+    n_nodes: NodeCount
+    mean_degree: Positive
+    mixing: Fraction
+    max_degree: Positive | None
+    degree_exponent: NonNegative
+    min_size: Count | None
+    max_size: Count | None
+    size_exponent: NonNegative
+    random_seed: Seed
+
+    def check(self) -> None:
+        n_nodes = self.n_nodes
+        degree = checks.number("mean_degree", self.mean_degree, 0, n_nodes - 1)
+        smallest = self.min_size or min(
+            max(int(1.5 * degree), 5), n_nodes, self.max_size or n_nodes
+        )
+        largest = self.max_size or max(min(int(50 * degree), n_nodes // 5), smallest)
+        self.fill(
+            max_degree=checks.number(
+                "max_degree", self.max_degree or 25 * degree, degree, closed=True
+            ),
+            min_size=checks.whole("min_size", smallest, 2, n_nodes),
+            max_size=checks.whole("max_size", largest, smallest),
+        )
+
+    def result_size(self, size: Size) -> Size:
+        return Size(self.n_nodes, int(self.n_nodes * self.mean_degree / 2))
+
+    def footprint(self, size: Size) -> Footprint:
+        return assemble.footprint(self.result_size(size))
+
+    def identity(self) -> Facts:
+        return {"model": "planted", **vars(self)}
+
+    def rounds(self, run: Run) -> Facts:
+        n_communities = run.once("layout", _lay_out, self)["n_communities"]
+        n_edges = self.n_nodes * self.mean_degree / 2
+        spans = batches(n_communities, int(n_communities * EDGES_PER_TASK / n_edges) + 1)
+        parts = run.round("edges", _wire_part, spans, run.store, self)
+        run.once("truth", _truth, run.store)
+        run.release("layout")
+        return assemble.assemble(run, "edges", parts, None) | {"n_communities": n_communities}
 
 
+@method(PlantedPlan)
 def planted(
     n_nodes: int,
     *,
@@ -47,47 +94,45 @@ def planted(
     overwrite: bool = False,
     client: Client = None,
 ) -> Graph:
-    """A random graph whose `truth` holds its communities. Node ids are shuffled.
+    """Draw a random graph with planted communities. Node ids are shuffled.
 
     The parameters are those of Lancichinetti, Fortunato and Radicchi, "Benchmark Graphs for
     Testing Community Detection Algorithms", but degrees and mixing hold in expectation.
 
-    Args:
-        mixing: The share of each node's edges that leave its community.
-        max_degree: The largest expected degree: by default 25 times the mean.
-        min_size: The smallest community: by default 1.5 times the mean degree.
-        max_size: The largest: by default 50 times the mean degree, or a fifth of the nodes.
+    Parameters
+    ----------
+    n_nodes : int
+    mean_degree : float, default 20
+    mixing : float, default 0.3
+        The share of each node's edges that leave its community.
+    max_degree : float, optional
+        The largest expected degree: by default 25 times the mean.
+    degree_exponent : float, default 2.5
+        The exponent of the power law of the degrees.
+    min_size : int, optional
+        The smallest community: by default 1.5 times the mean degree.
+    max_size : int, optional
+        The largest community: by default 50 times the mean degree, or a fifth of the nodes.
+    size_exponent : float, default 1.5
+        The exponent of the power law of the communities' sizes.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Graph
+        The graph, whose `truth` holds the communities.
+
+    Examples
+    --------
+    >>> graph = dg.generate.planted(1000, mixing=0.2)
+    >>> sum(map(len, graph.truth))
+    1000
     """
-    n_nodes = checks.whole("n_nodes", n_nodes, 2, assemble.MAX_NODES)
-    mean_degree = checks.number("mean_degree", mean_degree, 0, n_nodes - 1)
-    if min_size is None:
-        min_size = min(max(int(1.5 * mean_degree), 5), n_nodes, max_size or n_nodes)
-    min_size = checks.whole("min_size", min_size, 2, n_nodes)
-    if max_size is None:
-        max_size = max(min(int(50 * mean_degree), n_nodes // 5), min_size)
-    model = Model(
-        n_nodes,
-        mean_degree,
-        checks.number("mixing", mixing, 0, 1, closed=True),
-        checks.number("max_degree", max_degree or 25 * mean_degree, mean_degree, closed=True),
-        checks.number("degree_exponent", degree_exponent, closed=True),
-        min_size,
-        checks.whole("max_size", max_size, min_size),
-        checks.number("size_exponent", size_exponent, closed=True),
-        checks.seed(random_seed),
-    )
-    n_edges = n_nodes * mean_degree / 2
-
-    def steps(run: Run) -> Facts:
-        n_communities = run.once("layout", _lay_out, model)["n_communities"]
-        spans = batches(n_communities, int(n_communities * EDGES_PER_TASK / n_edges) + 1)
-        parts = run.round("edges", _wire_part, spans, run.store, model)
-        run.once("truth", _truth, run.store)
-        run.release("layout")
-        return assemble.assemble(run, "edges", parts, None) | {"n_communities": n_communities}
-
-    plan = {"model": "planted", **model._asdict()}
-    return run_job(Graph, plan, steps, assemble.footprint(n_edges), out, overwrite, client)
+    degrees, sizes = (max_degree, degree_exponent), (min_size, max_size, size_exponent)
+    plan = PlantedPlan(n_nodes, mean_degree, mixing, *degrees, *sizes, random_seed)
+    return plan.run(out, overwrite, client)
 
 
 def _power_law(quantiles: Array, low: Array | float, high: Array | float, exponent: float) -> Array:
@@ -95,14 +140,15 @@ def _power_law(quantiles: Array, low: Array | float, high: Array | float, expone
     return np.asarray((low**power + quantiles * (high**power - low**power)) ** (1 / power))
 
 
-def _lay_out(model: Model) -> Part:
+def _lay_out(model: PlantedPlan) -> Part:
     """Where each community starts, the running sum of expected degrees, and each node's id."""
     random = generator(model.random_seed, "planted")
-    quantiles = random.random(model.n_nodes // model.min_size + 1)
-    sizes = _power_law(quantiles, model.min_size, model.max_size + 1, model.size_exponent)
+    min_size, max_size = cast(int, model.min_size), cast(int, model.max_size)
+    quantiles = random.random(model.n_nodes // min_size + 1)
+    sizes = _power_law(quantiles, min_size, max_size + 1, model.size_exponent)
     starts = offsets_of(sizes.astype(np.int64))
-    starts = np.append(starts[starts <= model.n_nodes - model.min_size], model.n_nodes)
-    room = FULLEST * (np.diff(starts) - 1) / max(1 - model.mixing, 1e-9)
+    starts = np.append(starts[starts <= model.n_nodes - min_size], model.n_nodes)
+    room = MAX_DENSITY * (np.diff(starts) - 1) / max(1 - model.mixing, 1e-9)
     most = np.repeat(np.clip(room, model.mean_degree, model.max_degree), np.diff(starts))
     degrees = _degrees(random.random(model.n_nodes), most, model)
     return {
@@ -113,7 +159,7 @@ def _lay_out(model: Model) -> Part:
     }
 
 
-def _degrees(quantiles: Array, most: Array, model: Model) -> Array:
+def _degrees(quantiles: Array, most: Array, model: PlantedPlan) -> Array:
     """Power-law degrees, whose least is found by bisection so that the mean comes out."""
     sample = slice(None, None, model.n_nodes // 50_000 + 1)
     low, high = 0.0, model.mean_degree
@@ -130,7 +176,7 @@ def _layout(store: Store) -> list[Array]:
     return held(store, "layout", "all", lambda: [store.read("layout", 0, name) for name in names])
 
 
-def _wire_part(store: Store, model: Model, communities: range) -> Part:
+def _wire_part(store: Store, model: PlantedPlan, communities: range) -> Part:
     starts, volume, ids = _layout(store)
     own = frozen(starts[communities.start : communities.stop + 1])
     ends = wire(volume, own, model.mixing, stream(model.random_seed, "wiring"))

@@ -38,7 +38,7 @@ def labelled_points(points: Any) -> tuple[Array, Array]:
 
 
 def _without_edges(labels: Array) -> Graph:
-    return graph_from_block(labelled_block(np.repeat(labels, 2)), None, None, False, None)
+    return graph_from_block(labelled_block(np.repeat(labels, 2)))
 
 
 def _nodes_of_file(file: Location) -> Graph:

@@ -1,6 +1,6 @@
 """The graph: undirected, simple, and stored as partitions of consecutive rows."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,35 @@ from distgw.runtime import Size
 
 
 class Graph(NodeResult):
-    """An undirected, simple graph with positive weights, or none."""
+    """An undirected, simple graph with positive weights, or none.
+
+    A weight is a conductance or similarity: higher means closer. For lengths, pass 1 / length.
+
+    Attributes
+    ----------
+    nodes : ndarray
+        The sorted labels. Every per-node array follows this order.
+    n_nodes, n_edges : int
+    weighted : bool
+    truth : NodeSets or None
+        The true communities, if the graph came with them.
+    coordinates : ndarray or None
+        A point for each node, if the graph was made from points.
+
+    Examples
+    --------
+    >>> graph = dg.as_graph([("b", "a"), ("b", "c")])
+    >>> graph.nodes.tolist(), graph.n_edges
+    (['a', 'b', 'c'], 2)
+    """
+
+    dimensions: ClassVar = {
+        "nodes/bounds": ("partition_bound",),
+        "rows/offsets": ("node",),
+        "rows/*": ("arc",),
+        "truth*/offsets": ("community",),
+        "truth*/members": ("member",),
+    }
 
     @property
     def n_edges(self) -> int:
@@ -50,16 +78,20 @@ class Graph(NodeResult):
         """Each edge once: `source`, `target` and, if the graph has weights, `weight`."""
         return self._frame(*self.edges())
 
-    def partition_frame(self, partition: int) -> pd.DataFrame:
+    @property
+    def n_frames(self) -> int:
+        return self.n_parts("rows")
+
+    def partial_frame(self, piece: int) -> pd.DataFrame:
         """The rows of `to_frame` whose source is in one partition, without loading the others."""
-        return self._frame(*self._edges(self.rows(partition), self.partitions[partition].start))
+        return self._frame(*self._edges(self.rows(piece), self.partitions[piece].start))
 
     def to_dask(self) -> Any:
         """The table of `to_frame` as a Dask DataFrame, which loads a partition at a time."""
         import dask.dataframe
 
         meta = self._frame(np.empty((0, 2), np.int32), np.empty(0) if self.weighted else None)
-        return dask.dataframe.from_map(self.partition_frame, range(len(self.partitions)), meta=meta)
+        return dask.dataframe.from_map(self.partial_frame, range(len(self.partitions)), meta=meta)
 
     def to_networkx(self) -> Any:
         """A `networkx.Graph` whose nodes are the labels, with any weights as `weight`."""

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,33 +11,50 @@ import pandas as pd
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.core.labels import distinct_labels
-from distgw.graph.build import assemble
-from distgw.graph.build.edge_blocks import EdgeBlock, block_items, indexed_block, slices
+from distgw.graph.build.assemble import Merge
+from distgw.graph.build.edge_blocks import EdgeBlock, indexed_block
+from distgw.graph.build.in_memory import EdgesPlan
 from distgw.graph.graph import Graph
+from distgw.graph.types import GraphLike
 from distgw.interop.libraries import library_of
 from distgw.io.columns import Column, WeightOption, choose_columns
 from distgw.io.edges import matrix_block, network_block, table_block
 from distgw.io.read import read_graph
-from distgw.runtime import Client, Facts, Location, Part, Run
-from distgw.runtime.run import run_job
-from distgw.runtime.runner import Runner, Threads
+from distgw.runtime import Client, Facts, Location, method
+from distgw.runtime.runner import Runner
 
 
+@method(EdgesPlan)
 def as_graph(
-    source: Any,
+    source: GraphLike,
     *,
     weight: WeightOption = None,
-    merge: str | None = None,
+    merge: Merge | None = None,
     columns: Sequence[Column] | None = None,
     out: Location | None = None,
     overwrite: bool = False,
     client: Client = None,
 ) -> Graph:
-    """A graph from a matrix, a table of edges, another library's graph, or a path.
+    """Make a graph from a matrix, a table of edges, another library's graph, or a path.
 
-    Matrices are adjacency matrices, sparse or square, whose nodes are 0 to n - 1. Tables are
-    arrays, lists, or pandas or Dask DataFrames. Graphs are those of NetworkX, igraph and
-    graph-tool. The options are `read_graph`'s, and `weight` may name an edge attribute.
+    Parameters
+    ----------
+    source : GraphLike
+        A sparse or square adjacency matrix, whose nodes are 0 to n - 1; a table of edges as an
+        array, list, or pandas or Dask DataFrame; or a graph of NetworkX, igraph or graph-tool.
+    weight, merge, columns : optional
+        As in `read_graph`. `weight` may also name an edge attribute.
+    $out
+    $client
+
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
+    >>> dg.as_graph([("a", "b"), ("b", "c")]).n_edges
+    2
     """
     options: Facts = {"weight": weight, "merge": merge, "columns": columns}
     if isinstance(source, str | os.PathLike):
@@ -46,48 +63,23 @@ def as_graph(
         if out is None and all(value is None for value in options.values()):
             return source
         raise InputError("This is a Graph already. Give the options to the call that made it.")
-    merge = assemble.merge_rule(merge)
+    plan = EdgesPlan(merge)
     if _is_a(source, "dask.dataframe", "DataFrame"):
         blocks = _from_dask(source, weight, columns, client)
-        return _from_blocks(blocks, merge, out, overwrite, client, None)
-    return graph_from_block(_as_block(source, weight, columns), merge, out, overwrite, client)
+    else:
+        blocks = [_as_block(source, weight, columns)]
+    return plan.run(out, overwrite, client, edges=blocks, extras=None)
 
 
 def graph_from_block(
     block: EdgeBlock,
-    merge: str | None,
-    out: Location | None,
-    overwrite: bool,
-    client: Client,
-    extras: Mapping[str, Mapping[str, Array]] | None = None,
+    merge: Merge | None = None,
+    out: Location | None = None,
+    overwrite: bool = False,
+    client: Client = None,
 ) -> Graph:
-    """The graph of edges that are in this process's memory.
-
-    `extras` are further rounds of one part each, such as "truth" or "coordinates".
-    """
-    return _from_blocks([block], merge, out, overwrite, client, extras)
-
-
-def _from_blocks(
-    blocks: Sequence[EdgeBlock],
-    merge: str | None,
-    out: Location | None,
-    overwrite: bool,
-    client: Client,
-    extras: Mapping[str, Mapping[str, Array]] | None,
-) -> Graph:
-    def steps(run: Run) -> Facts:
-        for name, arrays in (extras or {}).items():
-            run.once(name, dict, arrays)
-        pieces = [piece for block in blocks for piece in slices(block)]
-        return assemble.assemble(run, "edges", run.round("edges", _keep, pieces), merge)
-
-    plan = {"edges": blocks, "merge": merge, "extras": extras}
-    n_edges = sum(len(block.ends) // 2 for block in blocks)
-    footprint = assemble.footprint(n_edges, blocks[0].weights is not None)
-    # Without a store to write, sending the edges to a cluster and back would gain nothing.
-    runner = Threads() if out is None else client
-    return run_job(Graph, plan, steps, footprint, out, overwrite, runner)
+    """The graph of edges that are in this process's memory."""
+    return EdgesPlan(merge).run(out, overwrite, client, edges=[block], extras=None)
 
 
 def _as_block(source: Any, weight: WeightOption, columns: Sequence[Column] | None) -> EdgeBlock:
@@ -144,12 +136,3 @@ def _from_dask(
     partitions = table.iloc[:, _chosen(table, weight, columns)].to_delayed()
     scheduler = None if isinstance(client, Runner) else client
     return list(dask.compute(*map(dask.delayed(_from_table), partitions), scheduler=scheduler))
-
-
-def _keep(block: EdgeBlock) -> Part:
-    return block_items([block])
-
-
-def input_graph(source: Any, *, client: Client = None) -> Graph:
-    """The graph that a public function was given."""
-    return as_graph(source, client=client)

@@ -100,7 +100,7 @@ def _replacing(file: File, overwrite: bool) -> Iterator[IO[bytes]]:
 def _tables(result: Any) -> Iterator[pa.Table]:
     """The result's table; a graph's in pieces, so that it need not fit in memory."""
     if isinstance(result, Graph):
-        frames: Any = map(result.partition_frame, range(len(result.partitions)))
+        frames: Any = map(result.partial_frame, range(len(result.partitions)))
         text = pa.large_string()
         label = text if result.nodes.dtype == object else pa.from_numpy_dtype(result.nodes.dtype)
         fields = {"source": label, "target": label, "weight": pa.float64()}

@@ -1,23 +1,41 @@
 """Balanced k-way partitions."""
 
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from distgw.core import checks
 from distgw.core.arrays import Array, frozen
+from distgw.core.options import Count, Seed
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.quotient import cut_weights
+from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph
 from distgw.partitioning.multilevel import cut_into
-from distgw.runtime import Client, Facts, Footprint, Location, Part, Run
-from distgw.runtime.run import run_job
+from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, method
 
 
 class Partition(NodeResult):
-    """Parts with about equally many nodes, and little weight between them."""
+    """Parts with about equally many nodes, and little weight between them.
+
+    Attributes
+    ----------
+    membership : ndarray of int32
+        Each node's part, from 0.
+    cut : float
+        The total weight of the edges between parts.
+    balance : float
+        The size of the largest part over the mean size.
+
+    Examples
+    --------
+    >>> dg.partition([(0, 1), (1, 2), (2, 3)], 2).cut
+    1.0
+    """
+
+    dimensions: ClassVar = {"parts/membership": ("node",)}
 
     @property
     def membership(self) -> Array:
@@ -38,8 +56,23 @@ class Partition(NodeResult):
         return pd.DataFrame({"node": self.nodes, "part": self.membership})
 
 
+class PartitionPlan(Plan[Partition]):
+    n_parts: Count
+    random_seed: Seed
+
+    def footprint(self, size: Size) -> Footprint:
+        task = cutting_bytes(size.n_nodes, 2 * size.n_edges)
+        return Footprint(size.graph_bytes, task, result=12 * size.n_nodes)
+
+    def rounds(self, run: Run, graph: Graph) -> Facts:
+        keep_labels(run, graph)
+        found = run.once("parts", _cut, graph, self.n_parts, self.random_seed)
+        return {"n_nodes": graph.n_nodes, "n_parts": self.n_parts, **found}
+
+
+@method(PartitionPlan)
 def partition(
-    graph: Any,
+    graph: GraphLike,
     n_parts: int,
     *,
     random_seed: int = 0,
@@ -47,20 +80,30 @@ def partition(
     overwrite: bool = False,
     client: Client = None,
 ) -> Partition:
-    """Cut a graph into `n_parts` whose sizes are within about 3% of each other."""
-    random_seed = checks.seed(random_seed)
+    """Cut a graph into parts of about equal size, with little weight between them.
+
+    Parameters
+    ----------
+    $graph
+    n_parts : int
+        The number of parts. Their sizes are within about 3% of each other.
+    $random_seed
+    $out
+    $client
+
+    Returns
+    -------
+    Partition
+
+    Examples
+    --------
+    >>> np.bincount(dg.partition(dg.generate.torus(4), 2).membership).tolist()
+    [8, 8]
+    """
+    plan = PartitionPlan(n_parts, random_seed)
     graph = as_graph(graph, client=client)
-    n_parts = checks.whole("n_parts", n_parts, most=graph.n_nodes)
-
-    def steps(run: Run) -> Facts:
-        keep_labels(run, graph)
-        found = run.once("parts", _cut, graph, n_parts, random_seed)
-        return {"n_nodes": graph.n_nodes, "n_parts": n_parts, **found}
-
-    plan = {"graph": graph, "n_parts": n_parts, "random_seed": random_seed}
-    task = cutting_bytes(graph.n_nodes, 2 * graph.n_edges)
-    footprint = Footprint(graph.nbytes, task, result=12 * graph.n_nodes)
-    return run_job(Partition, plan, steps, footprint, out, overwrite, client)
+    checks.whole("n_parts", n_parts, most=graph.n_nodes)
+    return plan.run(out, overwrite, client, graph=graph)
 
 
 def cutting_bytes(n_nodes: float, n_arcs: float) -> float:

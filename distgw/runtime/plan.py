@@ -42,8 +42,8 @@ class Plan(Options, ABC, Generic[R]):
         return {}
 
     def size(self, *args: Any, **inputs: Any) -> Size:
-        """The size of the inputs: by default that of the first."""
-        return next((first.size for first in inputs.values()), Size(0))
+        """The size of the inputs: by default that of the first result among them."""
+        return next((each.size for each in inputs.values() if isinstance(each, Result)), Size(0))
 
     def result_size(self, size: Size) -> Size:
         """The size of the result, for estimating the plans that use it before it exists."""

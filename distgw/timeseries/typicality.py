@@ -1,23 +1,28 @@
 """The members that move least like the rest of their community."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from distgw.core import checks
 from distgw.core.arrays import Array, batches
 from distgw.core.errors import InputError, name_some
+from distgw.core.options import Fraction
 from distgw.graph.graph import Graph
 from distgw.io.columns import Column
+from distgw.runtime import method
 from distgw.timeseries.semblance import Analysis, phases_of
-from distgw.timeseries.series_graph import block_size
-from distgw.timeseries.tables import as_series
+from distgw.timeseries.series_graph import SeriesLike, SeriesOptions, block_size
 
 
+class TypicalityOptions(SeriesOptions):
+    share: Fraction
+
+
+@method(TypicalityOptions)
 def least_typical(
-    series: Any,
+    series: SeriesLike | Graph,
     communities: Any,
     *,
     share: float = 0.1,
@@ -26,31 +31,52 @@ def least_typical(
     value: Column | None = None,
     header: bool | None = None,
     encoding: str | None = None,
-    decimal: str | None = None,
+    decimal: Literal[".", ","] | None = None,
     smoothing: int = 1,
     periods: Sequence[float] | None = None,
 ) -> pd.DataFrame:
-    """The `node`, `community` and `typicality` of each community's least typical members.
+    """List the members of each community that move least like the others.
 
-    Typicality is the mean semblance with the other members. A member that has none is left out.
+    Parameters
+    ----------
+    series : DataFrame, array, path or Graph
+        Time series, as in `series_graph`; typicality is the mean semblance with the other members.
+        For a `Graph` it is the mean weight to them, with 0 where there is no edge.
+    communities : Communities, Level, dict or Series
+        What `communities` returns, one of its levels, or each node's community.
+    share : float, default 0.1
+        How much of each community to list, rounded up.
+    time, name, value : str or int, optional
+        The column of times and, in a long table, the columns of series and of readings.
+    header, encoding, decimal : optional
+        For a text file, as in `read_graph`.
+    smoothing : int, default 1
+        How many levels of Haar detail to remove first.
+    periods : sequence of float, optional
+        The periods, in time steps, at which phases are compared. By default, octaves from the
+        shortest that smoothing leaves to a 16th of the whole span.
 
-    Args:
-        series: Time series, with the options of `series_graph`. Or a `Graph`, in which case
-            typicality is the mean weight to the other members, with 0 where there is no edge.
-        communities: What `communities` returns, one of its levels, or each node's community as a
-            dictionary or Series.
-        share: How much of each community to list, rounded up.
+    Returns
+    -------
+    DataFrame
+        The columns `node`, `community` and `typicality`. A member alone is left out.
+
+    Examples
+    --------
+    >>> wave = np.sin(np.arange(128) / 2)
+    >>> table = pd.DataFrame({"a": wave, "b": 2 * wave, "c": -wave})
+    >>> dg.least_typical(table, {"a": 0, "b": 0, "c": 0})["node"].tolist()
+    ['c']
     """
-    share = checks.number("share", share, 0, 1, closed=True)
+    reading = (time, name, value, header, encoding, decimal, smoothing, periods)
+    options = TypicalityOptions(*reading, share)
     members = _as_members(communities)
     if isinstance(series, Graph):
         positions = series.positions(members["node"], "members")
         typicality = _mean_weights(series, positions, pd.factorize(members["community"])[0])
     else:
-        names, values = as_series(
-            series, time, name, value, header=header, encoding=encoding, decimal=decimal
-        )
-        analysis = Analysis.checked(values.shape[1], smoothing, periods)
+        names, values = options.read(series)
+        analysis = options.analysis(values.shape[1])
         rows, typicality = _rows_of(names, members["node"]), np.empty(len(members))
         for group in members.groupby("community", observed=True).indices.values():
             typicality[group] = _mean_semblances(values[rows[group]], analysis)
@@ -91,7 +117,7 @@ def _mean_weights(graph: Graph, positions: Array, codes: Array) -> Array:
 
 def _mean_semblances(values: Array, analysis: Analysis) -> Array:
     """Over all other rows and shared times. Each row meets the sum of all, so this is linear."""
-    spans = batches(len(values), block_size(values.shape[1], analysis))
+    spans = batches(len(values), block_size(values.shape[1], len(analysis.periods)))
     blocks = [values[span.start : span.stop] for span in spans]
     totals: list[Any] = [0.0, 0.0]
     for block in blocks:

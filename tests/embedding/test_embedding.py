@@ -12,8 +12,8 @@ from tests.cases import AWKWARD, graph_of, grid, path, ring, star
 
 
 def ball_distance(x, y):
-    room = (1 - (x**2).sum(axis=-1)) * (1 - (y**2).sum(axis=-1))
-    return np.arccosh(1 + 2 * ((x - y) ** 2).sum(axis=-1) / room)
+    margin = (1 - (x**2).sum(axis=-1)) * (1 - (y**2).sum(axis=-1))
+    return np.arccosh(1 + 2 * ((x - y) ** 2).sum(axis=-1) / margin)
 
 
 def ternary_tree(n_nodes):
@@ -70,7 +70,7 @@ def test_heavy_edges_are_short():
 
 
 def test_rounds_on_a_cluster_store_the_same_points(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(importlib.import_module("distgw.embedding.embed"), "TURNS_PER_TASK", 2000)
+    monkeypatch.setattr(importlib.import_module("distgw.embedding.embed"), "UPDATES_PER_TASK", 2000)
     graph = ternary_tree(40)
     dg.embed(graph, n_epochs=60, out=tmp_path / "points.zarr", client=client)
     stored = dg.open(tmp_path / "points.zarr")

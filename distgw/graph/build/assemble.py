@@ -5,23 +5,27 @@ the partitions, and each partition sorts what it was dealt into rows.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from distgw.core import checks
 from distgw.core.arrays import Array, frozen, offsets_of, ranges_between
 from distgw.core.digest import digest_array, digest_json
 from distgw.core.errors import InputError, LimitError, option
+from distgw.core.options import Between
 from distgw.graph.build import sorting
 from distgw.graph.build.numbering import all_labels, positions_of
-from distgw.graph.csr import NO_WEIGHTS
+from distgw.graph.csr import CSR, NO_WEIGHTS
 from distgw.graph.labels import index_of
-from distgw.runtime import Facts, Footprint, Part, Run, Store, held
+from distgw.runtime import Facts, Footprint, Part, Run, Size, Store, held
 
 MAX_NODES = 500_000_000
 MIN_ARCS_PER_TASK, MAX_ARCS_PER_TASK = 1 << 18, 1 << 23
+
+
+NodeCount = Annotated[int, Between(2, MAX_NODES)]
+Merge = Literal["sum", "mean", "max", "min"]
 
 
 class StoredBlock(NamedTuple):
@@ -37,18 +41,15 @@ class StoredBlock(NamedTuple):
         return store.read(self.round_name, self.part, f"{name}-{self.number}")
 
 
-def footprint(n_edges: float, weighted: bool = False) -> Footprint:
-    """The memory of an import of about this many edges."""
-    arcs_per_task = _arcs_per_task(int(n_edges))
+def footprint(size: Size) -> Footprint:
+    """The memory of an import of about this size."""
+    n_edges, weighted = size.n_edges, size.weighted
     return Footprint(
         shared=min(2 * n_edges, 16 * n_edges**0.85),
-        task=(80 if weighted else 32) * arcs_per_task,
-        result=n_edges * (72 if weighted else 36),
+        task=(80 if weighted else 32) * _arcs_per_task(n_edges),
+        result=size.graph_bytes + 8 * size.n_nodes,
+        intermediate=n_edges * (48 if weighted else 28),
     )
-
-
-def merge_rule(merge: str | None) -> str | None:
-    return None if merge is None else checks.choice("merge", merge, sorting.MERGES)
 
 
 def assemble(
@@ -85,16 +86,42 @@ def assemble(
     rows = run.round("rows", _sort_rows, shares, run.store, weighted, merge)
     run.release("arcs")
 
-    n_edges = sum(facts["n_arcs"] for facts in rows) // 2
     n_kept = sum(sum(facts["counts"]) for facts in dealt) // 2
     n_loops = sum(facts["n_loops"] for facts in dealt)
-    return {
-        "n_nodes": nodes["n_nodes"],
-        "n_edges": n_edges,
-        "weighted": weighted,
-        "repeats_merged": n_kept - n_edges,
+    summary = summary_of(nodes, rows, weighted)
+    return summary | {
+        "repeats_merged": n_kept - summary["n_edges"],
         "loops_dropped": n_loops,
         "zero_weights_dropped": n_records - n_kept - n_loops,
+    }
+
+
+def nodes_part(labels: Array, bounds: Array) -> Part:
+    """The round "nodes" of a graph whose partitions start at these `bounds`."""
+    if len(labels) == 0:
+        raise InputError("The graph has no nodes.")
+    counts = {"n_partitions": len(bounds) - 1, "n_nodes": len(labels)}
+    return {"labels": labels, "bounds": bounds, **counts, "digest": digest_array(labels)}
+
+
+def rows_part(rows: CSR, first_node: int, weighted: bool) -> Part:
+    """One part of the round "rows"."""
+    return {
+        "offsets": rows.offsets,
+        "neighbors": rows.neighbors,
+        **({"weights": rows.weights} if weighted else {}),
+        "n_arcs": len(rows.neighbors),
+        "hash": int(sorting.hash_rows(rows, first_node)),
+    }
+
+
+def summary_of(nodes: Facts, rows: Sequence[Facts], weighted: bool) -> Facts:
+    """The summary of a graph with these rounds, to which nothing was merged or dropped."""
+    return {
+        "n_nodes": nodes["n_nodes"],
+        "n_edges": sum(facts["n_arcs"] for facts in rows) // 2,
+        "weighted": weighted,
+        **dict.fromkeys(("repeats_merged", "loops_dropped", "zero_weights_dropped"), 0),
         "fingerprint": digest_json([nodes["digest"], sum(f["hash"] for f in rows) % 2**64]),
     }
 
@@ -117,8 +144,6 @@ def _number_nodes(
         labels = all_labels((block.read(store, "labels") for block in blocks), untyped)
     else:
         labels = np.arange(numbered.start, numbered.stop)
-    if len(labels) == 0:
-        raise InputError("The graph has no nodes.")
     if len(labels) > MAX_NODES:
         raise LimitError(f"The graph has {len(labels):,} nodes, and the limit is {MAX_NODES:,}.")
     n_edges = sum(block.size for block in blocks)
@@ -128,13 +153,7 @@ def _number_nodes(
         nodes = index_of(labels)
         sample = np.sort(np.concatenate([_positions(store, nodes, b, "sample") for b in blocks]))
         bounds += sample[np.arange(1, n_partitions) * len(sample) // n_partitions].tolist()
-    return {
-        "labels": labels,
-        "bounds": np.unique(bounds),
-        "n_partitions": len(set(bounds)) - 1,
-        "n_nodes": len(labels),
-        "digest": digest_array(labels),
-    }
+    return nodes_part(labels, np.unique(bounds))
 
 
 def _positions(store: Store, nodes: pd.Index, block: StoredBlock, name: str) -> Array:
@@ -182,13 +201,7 @@ def _sort_rows(
         raise _conflict(store, arcs[conflict], weights[arcs == arcs[conflict]])
     if np.isinf(rows.weights).any():
         raise InputError("Repeats of an edge add up to more than a float holds. Scale the weights.")
-    return {
-        "offsets": rows.offsets,
-        "neighbors": rows.neighbors,
-        **({"weights": rows.weights} if weighted else {}),
-        "n_arcs": len(rows.neighbors),
-        "hash": int(sorting.hash_rows(rows, first)),
-    }
+    return rows_part(rows, first, weighted)
 
 
 def _conflict(store: Store, arc: int, weights: Array) -> InputError:
