@@ -130,8 +130,8 @@ def planted(
     >>> sum(map(len, graph.truth))
     1000
     """
-    degrees, sizes = (max_degree, degree_exponent), (min_size, max_size, size_exponent)
-    plan = PlantedPlan(n_nodes, mean_degree, mixing, *degrees, *sizes, random_seed)
+    degrees = (mean_degree, mixing, max_degree, degree_exponent)
+    plan = PlantedPlan(n_nodes, *degrees, min_size, max_size, size_exponent, random_seed)
     return plan.run(out, overwrite, client)
 
 

@@ -120,7 +120,7 @@ def read_graph(
             raise InputError("The source is a store already. Use it as it is, without options.")
         return open_result(urls[0], _expect_graph, client)
     files = runner.call(find_files, urls)
-    kind = format or runner.call(shared_format, files)
+    kind: str = format or runner.call(shared_format, files)
     return plan.run(out, overwrite, runner, files=files, kind=kind)
 
 

@@ -48,7 +48,7 @@ def _content(result: Any, graph: Graph | None) -> tuple[pd.DataFrame, Iterator[p
     """The table of nodes, and that of edges in one piece or more."""
     if isinstance(result, Graph) and graph is None:
         partitions = range(len(result.partitions))
-        return pd.DataFrame({"node": result.nodes}), map(result.partition_frame, partitions)
+        return pd.DataFrame({"node": result.nodes}), map(result.partial_frame, partitions)
     table = table_of(result)
     keys = key_columns(table)
     if graph is not None:
