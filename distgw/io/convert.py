@@ -136,3 +136,8 @@ def _from_dask(
     partitions = table.iloc[:, _chosen(table, weight, columns)].to_delayed()
     scheduler = None if isinstance(client, Runner) else client
     return list(dask.compute(*map(dask.delayed(_from_table), partitions), scheduler=scheduler))
+
+
+def input_graph(source: Any, *, client: Client = None) -> Graph:
+    """The graph that a public function was given."""
+    return as_graph(source, client=client)
