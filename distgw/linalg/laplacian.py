@@ -1,80 +1,200 @@
-"""Solving with a graph's Laplacian."""
+"""Solving with a graph's Laplacian, whatever its weights."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-import approx_chol
 import numpy as np
-import scipy.linalg.lapack
-import scipy.sparse
-import scipy.sparse.linalg
 
-from distgw.core.arrays import Array
-from distgw.core.errors import LimitError
+from distgw.core.arrays import Array, batches, frozen, offsets_of
+from distgw.core.simd import aligned_zeros
+from distgw.graph.csr import CSR
 from distgw.graph.graph import Graph
-from distgw.graph.traversal import components
+from distgw.linalg import sweeps
+from distgw.linalg.anchors import Anchors, weight_unit
+from distgw.linalg.conjugate_gradients import column_scales
+from distgw.linalg.preconditioners import prepare
+from distgw.linalg.refinement import Refinement
+from distgw.runtime import Size
 
-MAX_ITERATIONS = 2000
+COLUMNS_PER_SOLVE = 4
+
+
+class _Block(NamedTuple):
+    """Some columns of a solution, in the solver's own numbering and units."""
+
+    table: Array
+    scales: Array
+    """What turns each column into potentials. The table may have further columns of zeros."""
+    energy: Array
+    n_iterations: int
+
+
+class Potentials:
+    """The result of a solve, with a column for each right side."""
+
+    def __init__(self, place: Array, anchors: Anchors | None, blocks: Sequence[_Block]) -> None:
+        self._place, self._anchors, self._blocks = place, anchors, blocks
+        self.energy = np.concatenate([np.empty(0), *(block.energy for block in blocks)])
+        """The sum over the edges of the weight times the squared drop."""
+        self.n_iterations = max((block.n_iterations for block in blocks), default=0)
+
+    @property
+    def values(self) -> Array:
+        """Each node's potential. Across a strong edge, only `drops` can tell two apart."""
+        return self._between(self._place, np.full_like(self._place, len(self._place)))
+
+    def drops(self, sources: Array, targets: Array) -> Array:
+        """How far each source's potential is above its target's."""
+        return self._between(self._place[sources], self._place[targets])
+
+    def _between(self, sources: Array, targets: Array) -> Array:
+        found, ends = np.empty((len(sources), len(self.energy))), (frozen(sources), frozen(targets))
+        for span, block in zip(_column_groups(found), self._blocks, strict=True):
+            drops = sweeps.drops((0,) * block.table.shape[1], self._anchors, ends, block.table)
+            np.multiply(drops[:, : len(block.scales)], block.scales, out=found[:, span])
+        return found
+
+
+class LaplacianSolver:
+    """Finds potentials in a graph whose weights are conductances, with some nodes `held`.
+
+    In a component with no held node, the node of the greatest strength is held at 0. Nodes are
+    positions, and tables have a column for each right side. `rtol` bounds three relative errors:
+    in the energy norm, of the worst potential, and of the worst current.
+    """
+
+    def __init__(self, graph: CSR, held: Array | Sequence[int] = ()) -> None:
+        self._unit, self._held = weight_unit(graph), np.asarray(held, np.int64)
+        self._place, self._system = prepare(graph, self._unit, self._held)
+
+    def solve(self, currents: Array, rtol: float = 1e-8) -> Potentials:
+        """Under these currents into the nodes. Held nodes stay at 0, and take what is left over."""
+        ground = np.full_like(self._place, len(self._place))
+        return self._driven((self._place, frozen(ground)), currents, rtol)
+
+    def solve_flows(
+        self, sources: Array, targets: Array, amounts: Array, rtol: float = 1e-8
+    ) -> Potentials:
+        """Under currents that enter at each source and leave at its target.
+
+        Summing them by node first would round away the weak ones, which may matter most.
+        """
+        ends = frozen(self._place[sources]), frozen(self._place[targets])
+        return self._driven(ends, amounts, rtol)
+
+    def extend(self, potentials: Array, rtol: float = 1e-8) -> Potentials:
+        """The harmonic function that has these values at the held nodes."""
+        blocks = []
+        for span in _column_groups(potentials):
+            given, scales = _normalized(potentials[:, span])
+            table, currents = self._table(given), self._table(given)
+            table[self._place[self._held]] = given
+            blocks.append(self._refined(table, currents, scales, rtol))
+        return Potentials(self._place, self._system.anchors, blocks)
+
+    def resistances(self, sources: Array, targets: Array, rtol: float = 1e-8) -> Array:
+        """Between pairs of nodes, each pair within one component, by a solve for each."""
+        found = np.empty(len(sources))
+        for span in _column_groups(found[None]):
+            pairs = sources[span], targets[span]
+            found[span] = self.solve_flows(*pairs, np.eye(len(pairs[0])), rtol).energy
+        return found
+
+    def __sizeof__(self) -> int:
+        system = self._system
+        return sum(a.nbytes for a in (*system.edges, *system.factor, system.cuts, self._place))
+
+    def _driven(self, ends: tuple[Array, Array], amounts: Array, rtol: float) -> Potentials:
+        blocks, anchors = [], self._system.anchors
+        for span in _column_groups(amounts):
+            given, scales = _normalized(amounts[:, span])
+            currents, table = self._table(given), self._table(given)
+            sweeps.inject((0,) * given.shape[1], anchors, ends, given, currents, table)
+            del given
+            currents += table
+            table.fill(0)
+            blocks.append(self._refined(table, currents, scales / self._unit, rtol))
+        return Potentials(self._place, anchors, blocks)
+
+    def _table(self, like: Array) -> Array:
+        return aligned_zeros(len(self._place) + 1, like.shape[1])
+
+    def _refined(self, table: Array, currents: Array, scales: Array, rtol: float) -> _Block:
+        refinement = Refinement(self._system, table, currents, rtol)
+        refinement.run()
+        with np.errstate(over="ignore"):  # Potentials may be in range where their squares are not.
+            energy = refinement.energy[: len(scales)] * (scales * self._unit) * scales
+        return _Block(table, scales, energy, refinement.n_iterations)
+
+
+def laplacian_solver(graph: Graph) -> LaplacianSolver:
+    """The solver with no node held but one of each component, prepared once in each process."""
+    return graph.derived("solver", lambda: LaplacianSolver(graph.csr))
+
+
+def solver_bytes(size: Size) -> int:
+    """The most memory that a solver takes beside its graph, which is while it is set up."""
+    return 100 * size.n_edges + 120 * size.n_nodes
+
+
+def solve_bytes(size: Size, n_columns: int) -> int:
+    """The memory of one solve, with its result and that result's `values`."""
+    width = 1 if n_columns == 1 else COLUMNS_PER_SOLVE
+    return 8 * size.n_nodes * (5 * width + 2 * (n_columns + width - 1) + 2)
+
+
+def solve_seconds(size: Size, n_columns: int) -> float:
+    """Roughly the time on one core to set up a solver and solve for so many right sides."""
+    work = size.n_edges + size.n_nodes
+    return 2e-3 + 2e-7 * work + (n_columns + 1) * (5e-4 + 1e-7 * work)
 
 
 def laplacian(graph: Graph) -> Any:
     """The combinatorial Laplacian, as a SciPy CSR array."""
+    import scipy.sparse
+
     return (scipy.sparse.diags_array(graph.strength) - graph.to_scipy()).tocsr()
 
 
-def free_nodes(graph: Graph) -> Array:
-    """All nodes but one of each component. With those held at zero, the Laplacian is definite."""
-    parts = components(graph.csr)
-    return np.delete(np.arange(graph.n_nodes), parts.order[parts.starts[:-1]])
+def with_ground(graph: CSR, conductances: Array) -> CSR:
+    """The graph with one more node, joined to each of the others by its conductance, if any.
+
+    With that node held at 0, its Laplacian is the graph's plus the conductances on the diagonal.
+    """
+    n_nodes, joined = len(conductances), np.flatnonzero(conductances).astype(np.int32)
+    places = np.append(graph.offsets[joined + 1], np.full(len(joined), len(graph.neighbors)))
+    neighbors = np.insert(graph.neighbors, places, np.append(np.full_like(joined, n_nodes), joined))
+    weights = graph.weights if len(graph.weights) else np.ones(len(graph.neighbors))
+    weights = np.insert(weights, places, np.tile(conductances[joined], 2))
+    degrees = np.append(np.diff(graph.offsets) + (conductances != 0), len(joined))
+    return CSR(offsets_of(degrees), neighbors, weights).frozen()
+
+
+def _column_groups(table: Array) -> list[slice]:
+    return [slice(span.start, span.stop) for span in batches(table.shape[1], COLUMNS_PER_SOLVE)]
+
+
+def _normalized(columns: Array) -> tuple[Array, Array]:
+    """The columns scaled to about 1 in a table as wide as the kernels take, and their scales."""
+    table = np.zeros((len(columns), 1 if columns.shape[1] == 1 else COLUMNS_PER_SOLVE))
+    table[:, : columns.shape[1]] = columns
+    scales = column_scales(table)
+    table /= scales
+    return table, scales[: columns.shape[1]]
 
 
 def exact_resistances(graph: Graph, sources: Array, targets: Array) -> Array:
-    """Between nodes of one component, from the dense inverse of the grounded Laplacian."""
-    free = free_nodes(graph)
-    # Grounded nodes all stand in the last row and column, which are cut off from the rest.
-    place = np.full(graph.n_nodes, len(free))
-    place[free] = np.arange(len(free))
-    matrix = scipy.sparse.block_diag([laplacian(graph)[free][:, free], [[1.0]]]).toarray(order="F")
-    factor, failed = scipy.linalg.lapack.dpotrf(matrix, overwrite_a=True)
-    upper, _ = scipy.linalg.lapack.dpotri(factor, overwrite_c=True)
-    upper[-1, -1] = 0
-    one, other = place[sources], place[targets]
-    to_ground = upper[one, one] + upper[other, other]
-    resistance = to_ground - 2 * upper[np.minimum(one, other), np.maximum(one, other)]
-    if failed or (resistance < 1e-12 * to_ground)[one != other].any():
-        raise LimitError(
-            "The weights span more than about 12 orders of magnitude, so an exact solve would "
-            "lose every digit. Clip them."
-        )
-    return np.asarray(resistance)
+    """Between nodes of a small graph."""
+    from distgw.linalg.dense import resistance_matrix
+
+    return np.asarray(resistance_matrix(graph.csr)[sources, targets])
 
 
-def grounded_solver(graph: Graph) -> tuple[Array, "Solver"]:
-    """The free nodes and the solver for their potentials, prepared once in each process."""
-    free = graph.derived("free nodes", lambda: free_nodes(graph))
-    return free, graph.derived("solver", lambda: Solver(laplacian(graph)[free][:, free]))
+def grounded_solver(graph: Graph) -> tuple[Array, Any]:
+    """All nodes, and a solver of one vector at a time."""
+    from types import SimpleNamespace
 
+    def solve(currents: Array, rtol: float = 1e-8) -> Array:
+        return laplacian_solver(graph).solve(currents[:, None], rtol).values[:, 0]
 
-class Solver:
-    """Solves with a symmetric, diagonally dominant matrix, such as a grounded Laplacian.
-
-    Conjugate gradients, preconditioned as in Gao, Kyng and Spielman, "Robust and Practical
-    Solution of Laplacian Equations by Approximate Elimination".
-    """
-
-    def __init__(self, matrix: Any) -> None:
-        self._matrix = matrix
-        self._factor = approx_chol.factorize(matrix, approx_chol.Config(seed=0))
-
-    def solve(self, right_side: Array, rtol: float = 1e-8) -> Array:
-        solution, failed = scipy.sparse.linalg.cg(
-            self._matrix, right_side, rtol=rtol, maxiter=MAX_ITERATIONS, M=self._factor
-        )
-        if failed:
-            raise LimitError(
-                f"The Laplacian solver did not converge in {MAX_ITERATIONS:,} iterations. "
-                "The weights span too many orders of magnitude: clip them."
-            )
-        return np.asarray(solution)
-
-    def __sizeof__(self) -> int:
-        return int(60 * self._matrix.nnz)
+    return np.arange(graph.n_nodes), SimpleNamespace(solve=solve)

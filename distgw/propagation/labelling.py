@@ -1,39 +1,20 @@
 """The tasks of `propagate`: from smoothed columns to a label and a confidence for each node."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from distgw.core.arrays import Array, batches, frozen
+from distgw.core.arrays import Array, batches
 from distgw.core.compiled import kernel
 from distgw.graph.graph import Graph
-from distgw.linalg.conjugate_gradients import COLUMNS_PER_SOLVE
-from distgw.propagation import smoothers
 from distgw.propagation.known_labels import Known
-from distgw.propagation.smoothers import Problem
+from distgw.propagation.problem import Problem
+from distgw.propagation.smoothers import Smoother
 from distgw.runtime import Part, Store
 
 CLASS_TOLERANCE, VALUE_TOLERANCE = 1e-6, 1e-10
 SURE = 1 - 1e-4
 """A class whose mean score is above this has its component to itself."""
-
-
-class Method(NamedTuple):
-    name: str
-    scale: float | None
-    noise: float | None
-
-    def smooth(self, problem: Problem, basis: Any, columns: Array, tolerance: float) -> Array:
-        columns = frozen(columns)
-        if self.name == "trees":
-            found = smoothers.tree_votes(problem, columns, basis)
-        elif self.scale and self.noise:
-            kernel_options = (self.name, self.scale, self.noise)
-            found = smoothers.gaussian_process(problem, columns, basis, *kernel_options)
-        else:
-            found = smoothers.harmonic(problem, columns, tolerance)
-        found[problem.known] = columns
-        return found
 
 
 class Leaders(NamedTuple):
@@ -44,35 +25,36 @@ class Leaders(NamedTuple):
     confidence: Array
 
 
-def estimate_values(graph: Graph, basis: Any, store: Store, method: Method, known: Known) -> Part:
+def estimate_values(graph: Graph, store: Store, smoother: Smoother, known: Known) -> Part:
     """A second column carries the squares, for the variance of the values that reach a node."""
     problem, mean = Problem(graph, known.nodes, store), known.values.mean()
-    spread = known.values.std() or 1.0
-    columns = np.zeros((len(known.nodes), COLUMNS_PER_SOLVE))
-    columns[:, :2] = ((known.values - mean) / spread)[:, None] ** [1, 2]
-    first, second = method.smooth(problem, basis, columns, VALUE_TOLERANCE).T[:2]
-    value = np.where(problem.free, mean + spread * first, np.nan)
-    confidence = np.where(problem.free, np.clip(1 - (second - first**2), 0, 1), 0)
+    spread, is_reached = known.values.std() or 1.0, problem.is_reached
+    columns = ((known.values - mean) / spread)[:, None] ** [1, 2]
+    first, second = smoother.extend(problem, columns, VALUE_TOLERANCE).T
+    value = np.where(is_reached, mean + spread * first, np.nan)
+    confidence = np.where(is_reached, np.clip(1 - (second - first**2), 0, 1), 0)
     value[known.nodes], confidence[known.nodes] = known.values, 1
     return {"value": value, "confidence": confidence, "n_unknown": np.isnan(value).sum()}
 
 
 def score_classes(
-    graph: Graph, basis: Any, store: Store, method: Method, known: Known, classes: range
+    graph: Graph, store: Store, smoother: Smoother, known: Known, centered: bool, classes: range
 ) -> Part:
     problem, n_nodes = Problem(graph, known.nodes, store), graph.n_nodes
     component, volumes = problem.component, np.bincount(problem.component, graph.strength)
     leaders = Leaders(np.full(n_nodes, -1, np.int32), np.full(n_nodes, -np.inf), np.zeros(n_nodes))
-    for group in batches(classes.stop, COLUMNS_PER_SOLVE, classes.start):
-        columns = known.values[:, None] == group.start + np.arange(COLUMNS_PER_SOLVE)
-        scores = method.smooth(problem, basis, columns.astype(np.float64), CLASS_TOLERANCE)
+    for group in batches(classes.stop, smoother.n_columns, classes.start):
+        columns = (known.values[:, None] == group).astype(np.float64)
+        scores = smoother.extend(problem, columns, CLASS_TOLERANCE)
+        scores[known.nodes] = columns
         # A class cannot win in a component where no node is known to have it.
-        baseline = np.full((len(volumes), COLUMNS_PER_SOLVE), np.inf)
+        baseline = np.full((len(volumes), len(group)), np.inf)
         rows, lanes = np.nonzero(columns)
         baseline[component[known.nodes[rows]], lanes] = 0
-        if method.name not in ("harmonic", "trees"):
-            baseline += _mean_scores(scores, graph.strength, component, volumes)
+        if centered:
+            baseline += _backgrounds(scores, graph.strength, component, volumes)
         _challenge(leaders, scores, baseline, component, group.start)
+        del scores, baseline
     return leaders._asdict()
 
 
@@ -91,21 +73,30 @@ def elect(store: Store, n_parts: int, known: Known) -> Part:
 
 
 @kernel
-def _mean_scores(scores: Array, strength: Array, component: Array, volumes: Array) -> Array:
-    """In each component, by strength: a known leaf must not sway it more than it sways walks."""
-    means = np.zeros((len(volumes), COLUMNS_PER_SOLVE))
+def _backgrounds(scores: Array, strength: Array, component: Array, volumes: Array) -> Array:
+    """In each component, each class's mean score among the nodes that are not of that class.
+
+    A node counts by one less its score, and by its strength: a known leaf must not sway the mean
+    more than it sways walks.
+    """
+    sums, outside = np.zeros((2, len(volumes), scores.shape[1]))
     for node in range(len(scores)):
         share = strength[node] / volumes[component[node]] if strength[node] else 1.0
-        for lane in range(COLUMNS_PER_SOLVE):
-            means[component[node], lane] += share * scores[node, lane]
-    return means
+        for lane in range(scores.shape[1]):
+            part = share * min(max(1 - scores[node, lane], 0), 1)
+            sums[component[node], lane] += part * scores[node, lane]
+            outside[component[node], lane] += part
+    for which in range(len(volumes)):
+        for lane in range(scores.shape[1]):
+            sums[which, lane] /= outside[which, lane] or 1.0
+    return sums
 
 
 @kernel
 def _challenge(best: Leaders, scores: Array, baseline: Array, component: Array, first: int) -> None:
     """The confidence is the share of the way from the baseline to 1 that the score has come."""
     for node in range(len(scores)):
-        for lane in range(COLUMNS_PER_SOLVE):
+        for lane in range(scores.shape[1]):
             usual = baseline[component[node], lane]
             lead = scores[node, lane] - usual
             if lead > best.score[node]:

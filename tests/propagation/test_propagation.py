@@ -1,3 +1,5 @@
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import given
 from scipy.sparse.csgraph import connected_components
 
 import distgw as dg
-from distgw.propagation.propagate import METHODS
+from distgw.propagation.propagate import PropagationMethod
 from tests.cases import (
     AWKWARD,
     TWO_TRIANGLES,
@@ -18,6 +20,8 @@ from tests.cases import (
     star,
     with_weights,
 )
+
+METHODS = get_args(PropagationMethod)
 
 
 def harmonic(graph, nodes, values):
@@ -44,7 +48,7 @@ def test_classes_follow_their_harmonic_scores(n_classes):
     plain = dg.propagate(graph, known, method="harmonic")
     assert np.allclose(scores[graph.nodes, plain.labels], scores.max(axis=1), atol=1e-4)
     assert np.allclose(plain.confidence, scores.max(axis=1), atol=1e-4)
-    leads = scores - np.average(scores, axis=0, weights=graph.strength)
+    leads = scores - np.average(scores, axis=0, weights=graph.strength[:, None] * (1 - scores))
     assert np.allclose(leads[graph.nodes, dg.propagate(graph, known).labels], leads.max(axis=1))
 
 
@@ -134,7 +138,7 @@ def test_known_labels_come_in_many_forms(tmp_path):
         ({0: "a"}, {"kind": "values"}, "not 'a'"),
         (np.array([0, -1, -1, -1, -1, 1]), {}, "None or NaN"),
         ({0: 1}, {"scale": 2}, "go with"),
-        ({0: 1}, {"method": "trees", "basis": 3}, "tree_wavelets"),
+        ({0: 1}, {"method": "trees", "basis": "typo"}, "tree_wavelets"),
     ],
 )
 def test_bad_input_is_explained(known, options, message):
