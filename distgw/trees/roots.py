@@ -2,13 +2,43 @@
 
 import numpy as np
 
-from distgw.core.arrays import Array
+from distgw.core.arrays import Array, frozen
 from distgw.core.compiled import helper, kernel
-from distgw.graph.csr import CSR
-from distgw.graph.traversal import Components, search
+from distgw.graph.csr import CSR, strengths
+from distgw.graph.traversal import Components, components, search
 
 HUB_RATIO = 5
 """A node this many times as strong as the mean draws walks to it from anywhere."""
+
+WEAK_SHARE = 0.25
+"""With less than this share of the mean strength, a node may be one that walks hardly reach."""
+
+
+def roots_for_walks(graph: CSR) -> Array:
+    """The roots of `choose_roots`, but the strongest node in place of a weakly attached centre."""
+    strength, parts = frozen(strengths(graph)), components(graph)
+    roots = choose_roots(graph, strength, parts)
+    if len(graph.weights):
+        _replace_weak(roots, strength, parts)
+    return roots
+
+
+@kernel
+def _replace_weak(roots: Array, strength: Array, parts: Components) -> None:
+    for component, root in enumerate(roots):
+        members = parts.order[parts.starts[component] : parts.starts[component + 1]]
+        hub, mean = _hub(members, strength)
+        roots[component] = hub if strength[root] < WEAK_SHARE * mean else root
+
+
+@helper
+def _hub(members: Array, strength: Array) -> tuple[int, float]:
+    """The strongest of these nodes, and their mean strength."""
+    hub, total = members[0], 0.0
+    for node in members:
+        total += strength[node]
+        hub = node if strength[node] > strength[hub] else hub
+    return hub, total / len(members)
 
 
 @kernel
@@ -19,11 +49,8 @@ def choose_roots(graph: CSR, strength: Array, parts: Components) -> Array:
     spread, nearest = np.zeros(len(strength), np.int64), np.full(len(strength), len(strength))
     for component in range(len(roots)):
         members = parts.order[parts.starts[component] : parts.starts[component + 1]]
-        hub, total = members[0], 0.0
-        for node in members:
-            total += strength[node]
-            hub = node if strength[node] > strength[hub] else hub
-        is_hub = strength[hub] * len(members) >= HUB_RATIO * total or len(members) < 100
+        hub, mean = _hub(members, strength)
+        is_hub = strength[hub] >= HUB_RATIO * mean or len(members) < 100
         roots[component] = hub if is_hub else _centre(graph, members, depth, queue, spread, nearest)
     return roots
 

@@ -6,19 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from distgw.core.arrays import Array, batches, frozen
-from distgw.core.errors import LimitError, option
+from distgw.core.arrays import Array, batches
 from distgw.core.options import Count, Seed
-from distgw.core.random import stream
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph
 from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, method
-from distgw.trees.walk_graph import prepare
-from distgw.trees.wilson import draw_tree
+from distgw.trees.down_up import TOTAL_VARIATION
+from distgw.trees.sampler import draw_tree
 
-MAX_STEPS, MAX_STEPS_PER_NODE = 2_000_000_000, 500
 NODES_PER_TASK = 1 << 22
 
 
@@ -80,6 +77,8 @@ class SpanningTreesPlan(Plan[SpanningTrees]):
     n_trees: Count
     random_seed: Seed
 
+    revision: ClassVar = 2
+
     def footprint(self, size: Size) -> Footprint:
         return Footprint(
             shared=sampler_bytes(size),
@@ -93,8 +92,10 @@ class SpanningTreesPlan(Plan[SpanningTrees]):
     def rounds(self, run: Run, graph: Graph) -> Facts:
         keep_labels(run, graph)
         draws = batches(self.n_trees, _trees_per_part(graph.size))
-        run.round("trees", _draw_part, draws, graph, self.random_seed)
-        return {"n_nodes": graph.n_nodes, "n_trees": self.n_trees}
+        parts = run.round("trees", _draw_part, draws, graph, self.random_seed)
+        is_exact = all(facts["is_exact"] for facts in parts)
+        law = "exact" if is_exact else f"within total variation {TOTAL_VARIATION:g}"
+        return {"n_nodes": graph.n_nodes, "n_trees": self.n_trees, "law": law}
 
 
 @method(SpanningTreesPlan)
@@ -109,7 +110,9 @@ def spanning_trees(
 ) -> SpanningTrees:
     """Draw random spanning trees, each with probability proportional to its weights' product.
 
-    Tree i depends only on the graph, `random_seed` and i.
+    Tree i depends only on the graph, `random_seed` and i. Any graph takes nearly linear time. The
+    summary's `law` is "exact" or, where walks stay trapped, says that each tree's law is within a
+    total variation of 1e-6 of that.
 
     Parameters
     ----------
@@ -141,21 +144,7 @@ def _trees_per_part(size: Size) -> int:
 
 def draw_trees(graph: Graph, random_seed: int, draws: range) -> Iterator[Array]:
     """In a task: the parent array of each of these draws."""
-    walk_graph, chains = graph.derived("walk_graph", lambda: prepare(graph.csr, graph.strength))
-    max_steps = MAX_STEPS + MAX_STEPS_PER_NODE * graph.n_nodes
-    cells = np.empty(len(walk_graph.node_of), np.uint32)
-    for draw in draws:
-        parent = np.empty(graph.n_nodes, np.int32)
-        if not draw_tree(
-            walk_graph, chains, stream(random_seed, "tree", draw), max_steps, cells, parent
-        ):
-            raise LimitError(
-                f"A random walk took over {max_steps:,} steps to draw one tree, which is the "
-                "limit. Weights that differ by many orders of magnitude trap walks, and so do "
-                "very long, thin strips. Clip the weights, or for resistances use "
-                f"{option('method', 'solve')}."
-            )
-        yield frozen(parent)
+    return (draw_tree(graph, random_seed, draw)[0] for draw in draws)
 
 
 def sampler_bytes(size: Size) -> int:
@@ -164,5 +153,7 @@ def sampler_bytes(size: Size) -> int:
 
 
 def _draw_part(graph: Graph, random_seed: int, draws: range) -> Part:
-    row = np.dtype((np.int32, graph.n_nodes))
-    return {"parents": np.fromiter(draw_trees(graph, random_seed, draws), row, len(draws))}
+    parents, is_exact = np.empty((len(draws), graph.n_nodes), np.int32), np.empty(len(draws), bool)
+    for row, draw in enumerate(draws):
+        parents[row], is_exact[row] = draw_tree(graph, random_seed, draw)
+    return {"parents": parents, "is_exact": bool(is_exact.all())}

@@ -1,4 +1,4 @@
-"""The graph as walks see it, prepared once: bridges settled, chains folded, blocks apart."""
+"""The graph as walks see it, prepared once: bridges settled, blocks apart."""
 
 from typing import NamedTuple
 
@@ -7,24 +7,22 @@ import numpy as np
 from distgw.core.arrays import Array, Integer, frozen, offsets_of
 from distgw.core.compiled import helper, kernel
 from distgw.core.intrinsics import prefetch
-from distgw.graph.csr import CSR, arcs_of, neighbor, weight
-from distgw.graph.traversal import components
+from distgw.graph.csr import CSR, arcs_of, neighbor
 from distgw.trees.biconnected import Blocks, find_blocks, leads_rootward
-from distgw.trees.chains import Chains, find_chains
-from distgw.trees.roots import choose_roots
+from distgw.trees.roots import roots_for_walks
 
 
 class WalkGraph(NamedTuple):
     """The nodes that have a choice of parent, renumbered as *sites*.
 
     Sites with rows are where walks move; each later site stands for a block's head, where they end.
-    The first sites have weighted rows, and so the first arcs have alias tables.
     """
 
     offsets: Array
     targets: Array
     keep: Array
-    """The probability of taking the arc that was drawn, in place of its `alias`."""
+    """The probability of taking the arc that was drawn, in place of its `alias`. Empty if the
+    graph is unweighted."""
     alias: Array
     node_of: Array
     """Each site's node."""
@@ -32,34 +30,23 @@ class WalkGraph(NamedTuple):
     """Each node's parent, where it has no choice."""
 
 
-def prepare(graph: CSR, strength: Array) -> tuple[WalkGraph, Chains]:
-    blocks = find_blocks(graph, choose_roots(graph, strength, components(graph)))
+def prepare(graph: CSR) -> WalkGraph:
+    blocks = find_blocks(graph, roots_for_walks(graph))
     n_choices, settled = _count_choices(graph, blocks)
-    chains = find_chains(graph, blocks, n_choices)
-
-    firsts, lasts = chains.starts[:-1], chains.starts[1:] - 1
-    ends = chains.nodes[np.concatenate([firsts, lasts])]
-    is_plain = n_choices > 1
-    is_plain[chains.nodes] = False
     # A walk waits on memory, so neighbours should lie near each other there.
-    order = np.arange(len(strength), dtype=np.int32) if _is_in_runs(graph) else blocks.order
-    walkers = np.concatenate([ends, order[is_plain[order]]])
-    # A folded chain's inner nodes stand for the far end, as seen from the near one.
-    site_of = np.zeros(len(strength), np.uint32)
+    order = np.arange(len(settled), dtype=np.int32) if _is_in_runs(graph) else blocks.order
+    walkers = order[n_choices[order] > 1]
+    site_of = np.zeros(len(settled), np.uint32)
     site_of[walkers] = np.arange(len(walkers))
-    site_of[chains.nodes[firsts + 1]] = site_of[chains.nodes[lasts]]
-    site_of[chains.nodes[lasts - 1]] = site_of[chains.nodes[firsts]]
 
     offsets = offsets_of(n_choices[walkers])
     offsets = offsets.astype(np.uint32 if offsets[-1] < 2**32 else np.uint64)
-    n_weighted = len(walkers) if len(graph.weights) else len(ends)
-    conductance = np.tile(1 / chains.resistance[lasts], 2)
+    n_weighted = len(walkers) if len(graph.weights) else 0
     targets, weights = np.empty(offsets[-1], np.uint32), np.empty(offsets[n_weighted])
-    _copy_rows(graph, blocks, walkers, site_of, offsets, conductance, targets, weights)
+    _copy_rows(graph, blocks, walkers, site_of, offsets, targets, weights)
     alias = _build_alias_tables(offsets[: n_weighted + 1], targets, weights)
     node_of = np.concatenate([walkers, blocks.head])
-    walk_graph = WalkGraph(*map(frozen, (offsets, targets, weights, alias, node_of, settled)))
-    return walk_graph, Chains(*map(frozen, chains))
+    return WalkGraph(*map(frozen, (offsets, targets, weights, alias, node_of, settled)))
 
 
 @kernel
@@ -102,7 +89,6 @@ def _copy_rows(
     walkers: Array,
     site_of: Array,
     offsets: Array,
-    chain_conductance: Array,
     targets: Array,
     weights: Array,
 ) -> None:
@@ -117,8 +103,7 @@ def _copy_rows(
                 target = len(walkers) + own if other == blocks.head[own] else site_of[other]
                 targets[place] = target
                 if place < len(weights):
-                    folded = site < len(chain_conductance) and target < len(chain_conductance)
-                    weights[place] = chain_conductance[site] if folded else weight(graph, arc)
+                    weights[place] = graph.weights[arc]
                 place += 1
 
 

@@ -2,14 +2,17 @@
 
 Each site has one 32-bit cell: its arrow, and two flags. A walk overwrites the arrow of each site
 that it leaves, which erases its loops, and a second pass along the arrows adds it to the tree.
+
+The erased loops are independent of the tree that is left (Propp and Wilson, "How to Get a
+Perfectly Random Sample from a Generic Markov Chain"), and so is the total number of steps. A draw
+that is abandoned at a limit on that total therefore leaves the law of the others exact.
 """
 
 import numpy as np
 
-from distgw.core.arrays import Array, Integer
+from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
 from distgw.core.random import below, bits, fraction
-from distgw.trees.chains import Chains, unfold
 from distgw.trees.walk_graph import WalkGraph
 
 IN_TREE, FOLLOWED, ARROW = np.uint64(1 << 31), np.uint64(1 << 30), np.uint64((1 << 30) - 1)
@@ -18,49 +21,68 @@ EAGER_DEGREE = 5
 """Above this mean degree few arrows are ever redrawn, so one pass in memory order draws them all.
 Below it, the unpredictable test for an arrow in stock costs more than that pass saves."""
 
+STEPS_PER_CALL = 1 << 23
+"""A kernel cannot be interrupted, so a long walk is cut into calls of this many steps."""
+
+
+def walk(walk_graph: WalkGraph, key: np.uint64, max_steps: int) -> tuple[Array | None, int]:
+    """A random forest's parent array, or None if it takes over `max_steps`; and the steps taken."""
+    n_walkers = len(walk_graph.offsets) - 1
+    cells = np.empty(len(walk_graph.node_of), np.uint32)
+    _deal_arrows(walk_graph, key, cells)
+    start, site, n_steps = 0, 0, n_walkers
+    while start < n_walkers:
+        if n_steps >= max_steps:
+            return None, n_steps
+        stop = min(n_steps + STEPS_PER_CALL, max_steps)
+        start, site, n_steps = _grow(walk_graph, key, cells, start, site, n_steps, stop)
+    parent = walk_graph.settled.copy()
+    _read_arrows(walk_graph, cells, parent)
+    return parent, n_steps
+
 
 @kernel
-def draw_tree(
-    walk_graph: WalkGraph,
-    chains: Chains,
-    key: np.uint64,
-    max_steps: int,
-    cells: Array,
-    parent: Array,
-) -> bool:
-    """Fill `parent` with a random spanning forest. False if that takes over `max_steps`."""
+def _deal_arrows(walk_graph: WalkGraph, key: np.uint64, cells: Array) -> None:
     n_walkers = len(walk_graph.offsets) - 1
     eager = len(walk_graph.targets) > EAGER_DEGREE * n_walkers
     for site in range(n_walkers):
         cells[site] = _step(walk_graph, np.uint64(site), bits(key, site)) if eager else FOLLOWED
     cells[n_walkers:] = IN_TREE
-    n_steps = n_walkers
-    for start in range(n_walkers):
-        n_steps = _walk(walk_graph, key, n_steps, max_steps, cells, start)
-        if n_steps > max_steps:
-            return False
+
+
+@kernel
+def _grow(
+    walk_graph: WalkGraph,
+    key: np.uint64,
+    cells: Array,
+    first: int,
+    at: int,
+    n_steps: int,
+    stop: int,
+) -> tuple[int, int, int]:
+    """Go on with the walk from `first`, which is now `at` a site, and then with the later walks.
+
+    Returns those two sites and the count of steps, when that reaches `stop` or the tree is whole.
+    """
+    n_walkers, site = len(walk_graph.offsets) - 1, np.uint64(at)
+    for start in range(first, n_walkers):
+        while not cells[site] & IN_TREE:
+            arrow = np.uint64(cells[site])
+            if arrow & FOLLOWED:
+                if n_steps == stop:
+                    return start, int(np.int64(site)), n_steps
+                arrow = _step(walk_graph, site, bits(key, n_steps))
+                n_steps += 1
+            cells[site], site = arrow | FOLLOWED, arrow
         _graft(cells, start)
-    for node in range(len(parent)):
-        parent[node] = walk_graph.settled[node]
-    for site in range(n_walkers):
+        site = np.uint64(start + 1)
+    return n_walkers, n_walkers, n_steps
+
+
+@kernel
+def _read_arrows(walk_graph: WalkGraph, cells: Array, parent: Array) -> None:
+    for site in range(len(walk_graph.offsets) - 1):
         parent[np.uint32(walk_graph.node_of[site])] = walk_graph.node_of[cells[site] & ARROW]
-    unfold(chains, key, parent)
-    return True
-
-
-@helper
-def _walk(
-    walk_graph: WalkGraph, key: Integer, n_steps: int, max_steps: int, cells: Array, start: int
-) -> int:
-    """Walk from `start` to the tree. Returns the count of steps drawn so far."""
-    site = np.uint64(start)
-    while not cells[site] & IN_TREE and n_steps <= max_steps:
-        arrow = np.uint64(cells[site])
-        if arrow & FOLLOWED:
-            arrow = _step(walk_graph, site, bits(key, n_steps))
-            n_steps += 1
-        cells[site], site = arrow | FOLLOWED, arrow
-    return n_steps
 
 
 @helper

@@ -1,13 +1,9 @@
-from collections import Counter
 from itertools import combinations
 
 import dask
 import numpy as np
 import pytest
-import scipy.sparse
 from hypothesis import given
-from scipy.sparse.csgraph import connected_components
-from scipy.stats import chisquare
 
 import distgw as dg
 from distgw.trees import spanning
@@ -23,39 +19,11 @@ from tests.cases import (
     star,
     with_weights,
 )
+from tests.trees.forests import check_forest, check_frequencies, edges_of
 
 THETA = [*path(7), (0, 6), (0, 7), (7, 8), (8, 9), (9, 10), (10, 11), (11, 6)]
-LOOP_ON_PER_TAIL = [*(ring(7) + 4), *star(4), (1, 2)]
+LOOP_ON_A_TAIL = [*(ring(7) + 4), *star(4), (1, 2)]
 COMPLETE = list(combinations(range(5), 2))
-
-
-def n_components(edges, n_nodes):
-    ends = np.reshape(edges, (-1, 2)).T.astype(int)
-    matrix = scipy.sparse.coo_array((np.ones(ends.shape[1]), ends), shape=(n_nodes, n_nodes))
-    return connected_components(matrix)[0]
-
-
-def edges_of(parent):
-    return tuple(sorted((min(v, p), max(v, p)) for v, p in enumerate(parent.tolist()) if v != p))
-
-
-def all_forests(graph):
-    """Every spanning forest, with the product of its weights."""
-    weights = dict(scipy.sparse.triu(graph.to_scipy()).todok().items())
-    count = n_components(list(weights), graph.n_nodes)
-    return {
-        edges: np.prod([weights[edge] for edge in edges])
-        for edges in combinations(sorted(weights), graph.n_nodes - count)
-        if n_components(edges, graph.n_nodes) == count
-    }
-
-
-def check_forest(graph, parent):
-    adjacency, children = graph.to_scipy(), np.flatnonzero(parent != np.arange(graph.n_nodes))
-    count = connected_components(adjacency)[0]
-    assert len(children) == graph.n_nodes - count
-    assert n_components(np.column_stack([children, parent[children]]), graph.n_nodes) == count
-    assert not len(children) or adjacency[children, parent[children]].all()
 
 
 @pytest.mark.parametrize(
@@ -68,16 +36,12 @@ def check_forest(graph, parent):
         pytest.param([*TWO_TRIANGLES, (6, 7), (7, 8), (6, 8)], id="blocks and components"),
         pytest.param(THETA, id="chains"),
         pytest.param(with_weights(THETA), id="weighted chains"),
-        pytest.param(with_weights(LOOP_ON_PER_TAIL), id="chain from a head to itself"),
+        pytest.param(with_weights(LOOP_ON_A_TAIL), id="chain from a head to itself"),
     ],
 )
 def test_trees_come_as_often_as_their_weights_say(edges):
-    graph, n_trees = graph_of(edges), 30_000
-    forests = all_forests(graph)
-    seen = Counter(map(edges_of, np.asarray(dg.spanning_trees(graph, n_trees=n_trees).parents)))
-    assert set(seen) <= set(forests)
-    expected = n_trees * np.array(list(forests.values())) / sum(forests.values())
-    assert chisquare([seen[forest] for forest in forests], expected).pvalue > 1e-3
+    graph = graph_of(edges)
+    check_frequencies(graph, np.asarray(dg.spanning_trees(graph, n_trees=10_000).parents))
 
 
 @pytest.mark.parametrize("case", AWKWARD)
@@ -101,21 +65,6 @@ def test_any_graph_gets_a_spanning_forest_with_nested_intervals(graph):
         assert set(np.flatnonzero((first <= first[node]) & (first[node] < first + size))) == set(
             line
         )
-
-
-@pytest.mark.parametrize("shape", [path, ring, star])
-def test_thin_graphs_take_a_linear_number_of_steps(shape, monkeypatch):
-    monkeypatch.setattr(spanning, "MAX_STEPS", 0)
-    monkeypatch.setattr(spanning, "MAX_STEPS_PER_NODE", 20)
-    graph = graph_of(shape(200_000))
-    check_forest(graph, dg.spanning_trees(graph).parents[0])
-
-
-def test_a_trapped_walk_ends_with_an_error(monkeypatch):
-    monkeypatch.setattr(spanning, "MAX_STEPS", 10_000)
-    pairs = [(a, b, 1e12 if (a, b) in [(0, 1), (2, 3)] else 1) for a, b in COMPLETE]
-    with pytest.raises(dg.DistgwError, match="trap walks"):
-        dg.spanning_trees(graph_of(pairs), n_trees=5)
 
 
 def test_a_tree_depends_only_on_its_seed_and_number(client, tmp_path, monkeypatch):
