@@ -22,7 +22,7 @@ def mmf(
     max_error: Annotated[float | None, Option(help="Stop before this relative error.")] = None,
     k: Annotated[int | None, Option("--k", "-k", help="The indices in a rotation.")] = None,
     n_drop: Annotated[int | None, Option(help="How many of them retire.")] = None,
-    drop: Annotated[str | None, Option(help="Which retire: loss or frequency.")] = None,
+    drop: Annotated[str | None, Option(help="Which retire: loss, frequency or detail.")] = None,
     laplacian: Annotated[str | None, Option(help="normalized or combinatorial.")] = None,
     guide: Annotated[str | None, Option(help="resistance, tree or hyperbolic.")] = None,
     partition: Annotated[str | None, Option(help="A partition's store: the first blocks.")] = None,

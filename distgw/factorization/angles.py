@@ -49,3 +49,25 @@ def halved(double_cos: float, double_sin: float) -> tuple[float, float]:
     cos, sin = (1 + double_cos, double_sin) if double_cos >= 0 else (double_sin, 1 - double_cos)
     length = np.sqrt(cos * cos + sin * sin)
     return cos / length, sin / length
+
+
+@helper
+def detail_turn(first: float, second: float) -> tuple[float, float]:
+    """The cosine and sine of the angle that moves a vector's two entries into the second row."""
+    length = np.hypot(first, second)
+    return (second / length, -first / length) if length > 0 else (1.0, 0.0)
+
+
+@helper
+def loss_at(
+    energy: float,
+    other_energy: float,
+    overlap: float,
+    entry: float,
+    gap: float,
+    cos: float,
+    sin: float,
+) -> float:
+    """The energy left in the first row at a given angle. The rest is as for `best_turn`."""
+    outside = cos**2 * energy + sin**2 * other_energy + 2 * cos * sin * overlap
+    return max(outside, 0.0) + ((cos**2 - sin**2) * entry - cos * sin * gap) ** 2

@@ -11,7 +11,7 @@ import numpy as np
 
 from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
-from distgw.factorization.angles import best_turn
+from distgw.factorization.angles import best_turn, detail_turn, loss_at
 from distgw.factorization.rows import Rows
 
 N_STRONGEST, WINDOW = 6, 6
@@ -48,7 +48,7 @@ def find_strongest(rows: Rows, scale: Array) -> Strongest:
         for place in entries_of(rows, row):
             energy[row] += rows.values[place] ** 2
             size = abs(rows.values[place]) * (scale[rows.columns[place]] if len(scale) else 1.0)
-            _keep_best(sizes, places, size, place)
+            keep_best(sizes, places, size, place)
         for rank in range(N_STRONGEST):
             if sizes[rank] > 0:
                 columns[row, rank] = rows.columns[places[rank]]
@@ -81,13 +81,15 @@ def find_alike(strongest: Strongest, n_columns: int) -> Array:
         scores[:] = 0
         best = alike[row]
         for place in range(n_met):
-            _keep_best(scores, best, overlap[met[place]] ** 2 / energy[met[place]], met[place])
+            keep_best(scores, best, overlap[met[place]] ** 2 / energy[met[place]], met[place])
             overlap[met[place]] = 0
     return alike
 
 
 @kernel
-def weigh_pairs(rows: Rows, start: int, strongest: Strongest, alike: Array, dense: Array) -> Pairs:
+def weigh_pairs(
+    rows: Rows, start: int, strongest: Strongest, alike: Array, smooth: Array, dense: Array
+) -> Pairs:
     """The exact loss of each candidate pair. Row 0 has index `start`; `dense` is zeroed space."""
     n_rows, energy = len(rows.diagonal), strongest.energy
     room = n_rows * (N_ADJACENT + N_ALIKE)
@@ -114,7 +116,12 @@ def weigh_pairs(rows: Rows, start: int, strongest: Strongest, alike: Array, dens
             entry = pairs.entry[place] = dense[start + other]
             energies = energy[row] - entry**2, energy[other] - entry**2
             gap = rows.diagonal[row] - rows.diagonal[other]
-            pairs.loss[place] = best_turn(*energies, dot(rows, other, dense), entry, gap)[0]
+            overlap = dot(rows, other, dense)
+            if len(smooth) and (smooth[row] or smooth[other]):
+                cos, sin = detail_turn(smooth[row], smooth[other])
+                pairs.loss[place] = loss_at(*energies, overlap, entry, gap, cos, sin)
+            else:
+                pairs.loss[place] = best_turn(*energies, overlap, entry, gap)[0]
         scatter(rows, row, 0.0, dense)
     return Pairs(pairs.first[:count], pairs.second[:count], pairs.entry[:count], pairs.loss[:count])
 
@@ -150,7 +157,7 @@ def dot(rows: Rows, row: Integer, dense: Array) -> float:
 
 
 @helper
-def _keep_best(scores: Array, items: Array, score: float, item: Integer) -> None:
+def keep_best(scores: Array, items: Array, score: float, item: Integer) -> None:
     """Insert an item into a short list in falling order of score, if it belongs there."""
     rank = len(scores) - 1
     if score > scores[rank]:

@@ -23,11 +23,16 @@ def _shifted(values: Array, shift: float) -> Array:
     return np.where(abs(shifted) > ROUNDING * abs(shift), shifted, 0)
 
 
-def gains_of(function: Callable[[Array], Array], values: Array) -> Array:
+def real_gains(function: Callable[[Array], Array], values: Array) -> Array:
     # The user's function may work in place, or return one number.
     gains = np.broadcast_to(function(values.copy()), values.shape)
     if np.iscomplexobj(gains):
         raise InputError("The function must be real. Apply its real and imaginary parts in turn.")
+    return gains.astype(np.float64)
+
+
+def gains_of(function: Callable[[Array], Array], values: Array) -> Array:
+    gains = real_gains(function, values)
     if not np.isfinite(gains).all():
         raise InputError("The function is not finite at every eigenvalue, zero included.")
     return gains

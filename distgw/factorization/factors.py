@@ -43,18 +43,18 @@ class Transform(NamedTuple):
             and np.array_equal(np.sort(order), np.arange(n_nodes))
         )
 
-    def to_scipy(self, stage_starts: Array) -> Any:
-        """The basis as a sparse matrix, with a wavelet in each row."""
-        basis = self._matrix(range(0))
-        for step in map(self._matrix, ranges_between(stage_starts.tolist())):
-            most_entries = np.minimum((step != 0) @ np.diff(basis.indptr), len(self.order)).sum()
+    def to_scipy(self, stage_starts: Array, n_rows: int) -> Any:
+        """The coarsest wavelets as the rows of a sparse matrix."""
+        basis = self._matrix(range(0))[self.order[:n_rows]]
+        for stage in map(self._matrix, reversed(ranges_between(stage_starts.tolist()))):
+            most_entries = np.minimum((basis != 0) @ np.diff(stage.indptr), len(self.order)).sum()
             if most_entries > MAX_BASIS_ENTRIES:
                 raise LimitError(
                     f"This basis has over {MAX_BASIS_ENTRIES:,} entries as a matrix. "
                     "Use transform and inverse, which do not form it."
                 )
-            basis = step @ basis
-        return basis[self.order]
+            basis = basis @ stage
+        return basis
 
     def _matrix(self, rotations: range) -> Any:
         """Some disjoint rotations as one sparse matrix."""

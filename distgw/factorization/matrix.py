@@ -12,6 +12,7 @@ from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 from distgw.graph.graph import Graph
 
 Laplacian = Literal["normalized", "combinatorial"]
+MAX_MAGNITUDE = 1e40
 
 
 class Matrix(NamedTuple):
@@ -33,11 +34,16 @@ class Matrix(NamedTuple):
 
 
 def laplacian_of(graph: Graph, kind: str) -> Matrix:
-    strength = graph.strength
+    return laplacian_of_links(graph.csr, graph.strength, kind)
+
+
+def laplacian_of_links(links: CSR, strength: Array, kind: str) -> Matrix:
+    if np.isinf(strength).any():
+        raise InputError("The sum of some node's weights overflows. Divide them by a constant.")
     if kind == "combinatorial":
-        return Matrix(graph.csr, strength, frozen(np.ones(graph.n_nodes)), -1.0)
+        return Matrix(links, strength, frozen(np.ones(len(strength))), -1.0)
     scale = np.where(strength > 0, strength, 1) ** -0.5
-    return Matrix(graph.csr, frozen(np.sign(strength)), frozen(scale), -1.0)
+    return Matrix(links, frozen(np.sign(strength)), frozen(scale), -1.0)
 
 
 def symmetric_matrix(values: Any) -> Matrix:
@@ -69,6 +75,18 @@ def symmetric_matrix(values: Any) -> Matrix:
     return Matrix(pattern, frozen(matrix.diagonal()), frozen(np.ones(rest.shape[0])), 1.0)
 
 
+def check_magnitude(matrix: Matrix) -> None:
+    """The choice of rotations takes fourth powers of the entries, which must stay in range."""
+    largest = abs(matrix.diagonal).max()
+    if matrix.sign > 0:  # No entry of a Laplacian is larger than its diagonal.
+        largest = max(largest, abs(matrix.pattern.weights).max(initial=0))
+    if largest and not 1 / MAX_MAGNITUDE <= largest <= MAX_MAGNITUDE:
+        raise InputError(
+            f"The matrix's largest entry is {largest:.3g}, and must lie between "
+            f"{1 / MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g}. Divide the matrix or the weights by it."
+        )
+
+
 @kernel
 def _fill_rows(
     matrix: Matrix, wanted: Array, new_index: Array, columns: Array, values: Array
@@ -77,6 +95,8 @@ def _fill_rows(
     for row in wanted:
         for arc in arcs_of(matrix.pattern, row):
             column = neighbor(matrix.pattern, arc)
-            scale = matrix.sign * (matrix.scale[row] * matrix.scale[column])
-            columns[place], values[place] = new_index[column], scale * weight(matrix.pattern, arc)
+            # The two scales' own product may overflow. Their order keeps the matrix symmetric.
+            one, other = matrix.scale[row], matrix.scale[column]
+            entry = weight(matrix.pattern, arc) * max(one, other) * min(one, other)
+            columns[place], values[place] = new_index[column], matrix.sign * entry
             place += 1

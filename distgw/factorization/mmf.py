@@ -19,7 +19,7 @@ from distgw.embedding.result import Embedding
 from distgw.factorization.guides import Guide, GuideName, guide_bytes, guide_of, guide_plan
 from distgw.factorization.matrix import Laplacian
 from distgw.factorization.result import Factorization
-from distgw.factorization.rotations import HIGHEST_FREQUENCY, LEAST_LOSS
+from distgw.factorization.rotations import DETAIL, HIGHEST_FREQUENCY, LEAST_LOSS
 from distgw.factorization.rounds import footprint_of, run_stages
 from distgw.factorization.sources import Source, as_source
 from distgw.factorization.stage import Settings
@@ -38,8 +38,8 @@ from distgw.runtime import (
 )
 from distgw.runtime.runner import Threads
 
-Drop = Literal["loss", "frequency"]
-DROPS = {"loss": LEAST_LOSS, "frequency": HIGHEST_FREQUENCY}
+Drop = Literal["loss", "frequency", "detail"]
+DROPS = {"loss": LEAST_LOSS, "frequency": HIGHEST_FREQUENCY, "detail": DETAIL}
 DEFAULT_CORE_SIZE, MAX_ROTATED = 100, 32
 
 
@@ -53,6 +53,8 @@ class MMFPlan(Plan[Factorization]):
     guide: GuideName | Given | None
     partition: Given | None
     random_seed: Seed
+
+    revision = 2
 
     def check(self) -> None:
         checks.whole("n_drop", self.n_drop, most=self.k - 1)
@@ -152,8 +154,10 @@ def mmf(
         The most indices that one rotation takes in. A higher `k` lowers the error and takes longer.
     n_drop : int, default 1
         How many of them the rotation retires.
-    drop : {"loss", "frequency"}, default "loss"
+    drop : {"loss", "frequency", "detail"}, default "loss"
         Which indices it retires: those that lose the least, or those of the highest frequency.
+        "detail" retires only wavelets that are orthogonal to a Laplacian's null vector, or to the
+        constants. That raises the error, and keeps the low frequencies in the coarse wavelets.
     laplacian : {"normalized", "combinatorial"}, optional
         Which Laplacian of a graph to factorize. The default is the normalized one.
     guide : {"resistance", "tree", "hyperbolic"}, Embedding or array, optional
@@ -168,7 +172,7 @@ def mmf(
     Returns
     -------
     Factorization
-        A wavelet basis that nearly diagonalizes the matrix.
+        A wavelet basis that nearly diagonalizes the matrix, and a solver for that matrix.
 
     Examples
     --------

@@ -7,22 +7,31 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from distgw.core import checks
 from distgw.core.arrays import Array, frozen
-from distgw.core.errors import StoreError
+from distgw.core.errors import InputError, StoreError, name_some, option
 from distgw.factorization.approximation import Approximation
+from distgw.factorization.determinant import LogDeterminant, log_determinant
 from distgw.factorization.factors import Transform
+from distgw.factorization.kept_matrix import KeptMatrix, read_matrix
 from distgw.factorization.null_space import read_null_space
 from distgw.factorization.rows import Rows
+from distgw.factorization.solving import as_operator, function_of, solution, useful_preconditioner
+from distgw.factorization.system import ShiftedMatrix, solver_bytes
 from distgw.graph.labels import NodeResult
+from distgw.graph.types import SignalLike
 from distgw.io.signals import aligned
 from distgw.plot.curves import error_curve
+from distgw.runtime import Footprint
+from distgw.runtime.memory import process_limit
 from distgw.wavelets.basis import Basis
 
 
 class Factorization(NodeResult, Basis):
     """A matrix as about `Q.T @ H @ Q`: Q is a wavelet basis, and H is diagonal but for a core.
 
-    Products, solves and functions are exact for that approximation, not for the matrix itself.
+    `f @ x` multiplies by that product of factors. `solve`, `apply` and `logdet` answer for the
+    matrix itself, and `approximation` has their fast counterparts for the product.
 
     Attributes
     ----------
@@ -53,6 +62,10 @@ class Factorization(NodeResult, Basis):
         "factors/core-diagonal": ("core_row",),
         "factors/core-columns": ("core_entry",),
         "factors/core-values": ("core_entry",),
+        "matrix/offsets": ("node",),
+        "matrix/neighbors": ("arc",),
+        "matrix/weights": ("weighted_arc",),
+        "matrix/diagonal": ("node",),
         "null/*": ("node",),
     }
 
@@ -84,12 +97,17 @@ class Factorization(NodeResult, Basis):
     @property
     def core(self) -> Any:
         """The top left block of H, as a SciPy sparse array."""
-        return self.derived("core", self._load_core)
+        return self.derived("core", lambda: Rows.read(self.store, "factors", 0, "core").to_scipy())
 
     @property
     def approximation(self) -> Approximation:
         """`Q.T @ H @ Q`, with its own fast `solve`, `apply` and `logdet`."""
         return Approximation(self)
+
+    @property
+    def matrix(self) -> Any:
+        """The matrix that was factorized, as a SciPy sparse array in the order of the nodes."""
+        return self._system(0.0).matrix.rows.to_scipy()
 
     @property
     def null_space(self) -> Any:
@@ -114,7 +132,7 @@ class Factorization(NodeResult, Basis):
         return self._transform.synthesize(coefficients)
 
     def to_scipy(self) -> Any:
-        return self._transform.to_scipy(self._array("stage_starts"))
+        return self._transform.to_scipy(self._array("stage_starts"), self.n_nodes)
 
     def __matmul__(self, signal: Any) -> Array:
         values = aligned(self, signal)
@@ -126,31 +144,85 @@ class Factorization(NodeResult, Basis):
     def __rmatmul__(self, rows: Any) -> Array:
         return (self @ np.transpose(rows)).T
 
-    def apply(self, function: Callable[[Array], Array], signal: Any) -> Array:
-        """A function of the approximation times a signal: `apply(lambda x: np.exp(-x), y)`.
+    def apply(
+        self, function: Callable[[Array], Array], signal: SignalLike, *, rtol: float = 1e-8
+    ) -> Array:
+        """A function of the matrix times a signal: `apply(lambda x: np.exp(-x), y)`.
 
-        For a graph, the Laplacian's null space is split off first and treated exactly.
+        Parameters
+        ----------
+        function : callable
+            Maps an array of eigenvalues to their real gains.
+        signal : SignalLike
+            A vector, or a matrix of columns.
+        rtol : float, default 1e-8
+            The relative error that each column may have.
+
+        Returns
+        -------
+        ndarray
+            Of the signal's shape, in the order of the nodes.
         """
-        return self.approximation.apply(function, signal)
+        system, rtol = self._system(0.0), checks.number("rtol", rtol, 0, 1)
+        return self._on_columns(partial(function_of, system, function, rtol=rtol), signal)
 
-    def solve(self, signal: Any, *, shift: float = 0.0) -> Array:
-        """Solve with the approximation plus `shift` times the identity, by least squares."""
-        return self.approximation.solve(signal, shift=shift)
+    def solve(self, signal: SignalLike, *, shift: float = 0.0, rtol: float = 1e-8) -> Array:
+        """Solve with the matrix plus `shift` times the identity.
 
-    def logdet(self, *, shift: float = 0.0) -> float:
-        """The log of the approximation's absolute determinant, after adding `shift`.
+        Parameters
+        ----------
+        signal : SignalLike
+            A right side, or a matrix with one in each column.
+        shift : float, default 0
+            What to add to the diagonal, such as the noise variance of a Gaussian process.
+        rtol : float, default 1e-8
+            The relative residual that each column may have. For a definite matrix it also bounds
+            the relative error in the energy norm. A solve that falls short raises an error.
+
+        Returns
+        -------
+        ndarray
+            The solution. For a Laplacian without a shift it is that of the pseudoinverse.
+        """
+        system, rtol = self._system(shift), checks.number("rtol", rtol, 0, 1)
+        return self._on_columns(partial(solution, system, rtol=rtol), signal)
+
+    def logdet(
+        self, *, shift: float = 0.0, rtol: float = 0.01, random_seed: int = 0
+    ) -> LogDeterminant:
+        """The log of the absolute determinant of the matrix plus `shift` times the identity.
 
         A graph's Laplacian has a zero eigenvalue for each component, and those are left out.
+
+        Parameters
+        ----------
+        shift : float, default 0
+            What to add to the diagonal.
+        rtol : float, default 0.01
+            Up to 2,000 rows the answer is exact. Beyond that it is estimated, with a standard
+            error of at most `rtol` times its size, or times a tenth of the rows if that is more.
+        random_seed : int, default 0
+            Of the estimate's random probes.
+
+        Returns
+        -------
+        float
+            With its standard error as the attribute `stderr`.
         """
-        return self.approximation.logdet(shift=shift)
+        rtol, random_seed = checks.number("rtol", rtol, 0, 1), checks.seed(random_seed)
+        return log_determinant(self._system(shift), rtol, random_seed)
 
     def operator(self) -> Any:
         """The approximation as a SciPy `LinearOperator`."""
-        return self._as_operator(self.__matmul__)
+        return as_operator(self.n_nodes, self.__matmul__)
 
     def preconditioner(self, *, shift: float = 0.0) -> Any:
-        """`solve` as a SciPy `LinearOperator`, for the `M=` of `scipy.sparse.linalg.cg`."""
-        return self._as_operator(partial(self.solve, shift=shift))
+        """An approximate inverse of the shifted matrix, for the `M=` of `scipy.sparse.linalg.cg`.
+
+        It is a symmetric `LinearOperator`: a multigrid cycle for a Laplacian and its kin, and a
+        two-level method for a kernel. It is the identity if that does better in a trial solve.
+        """
+        return as_operator(self.n_nodes, useful_preconditioner(self._system(shift)))
 
     def stages(self) -> pd.DataFrame:
         """For each stage, its `rotations`, the indices `retired`, and its `squared_error`."""
@@ -211,15 +283,42 @@ class Factorization(NodeResult, Basis):
 
         return self.derived("transform", load)
 
-    def _load_core(self) -> Any:
-        import scipy.sparse
+    def _system(self, shift: float) -> ShiftedMatrix:
+        """Only the latest shift's preconditioner is kept, since a search may try many."""
+        shift = checks.number("shift", shift, -np.inf)
+        latest: dict[float, ShiftedMatrix] = self.derived("system", dict)
+        if (system := latest.get(shift)) is None:
+            matrix = self.derived("matrix", self._load_matrix)
+            stages = self._array("stage_starts")
+            system = ShiftedMatrix(
+                matrix, shift, self._transform, self.frequencies, stages, self.core_size
+            )
+            latest.clear()
+            latest[shift] = system
+        return system
 
-        rows = Rows.read(self.store, "factors", 0, "core")
-        rest = rows.off_diagonal().to_scipy()
-        rest.check_format()
-        return (rest + scipy.sparse.diags_array(rows.diagonal)).tocsr()
+    def _load_matrix(self) -> KeptMatrix:
+        if not (n_parts := self.n_parts("matrix")):
+            raise StoreError(
+                f"{self.url} was written by an earlier version, which did not keep the matrix. "
+                f"For true answers, factorize it again with {option('overwrite', True)}. "
+                "The earlier, approximate ones are now in f.approximation."
+            )
+        laplacian = self.header.plan["laplacian"] if self.n_parts("null") else None
+        Footprint(solver_bytes(self.n_nodes, self.summary["n_entries"])).check(
+            process_limit(), False
+        )
+        matrix = read_matrix(self.store, n_parts, laplacian)
+        if len(matrix.diagonal) != self.n_nodes:
+            raise StoreError(f"The arrays matrix/* in {self.url} do not fit its nodes.")
+        return KeptMatrix(matrix)
 
-    def _as_operator(self, apply: Callable[[Array], Array]) -> Any:
-        from scipy.sparse.linalg import LinearOperator
-
-        return LinearOperator(self.shape, apply, apply, apply, np.float64, apply)
+    def _on_columns(self, work: Callable[[Array], Array], signal: SignalLike) -> Array:
+        values = aligned(self, signal)
+        columns = values.reshape(self.n_nodes, -1)
+        if (faulty := ~np.isfinite(columns).all(axis=1)).any():
+            raise InputError(
+                f"The signal is missing or infinite at {name_some(self.nodes[faulty].tolist())}. "
+                "Fill in those values."
+            )
+        return work(columns).reshape(values.shape)

@@ -6,11 +6,11 @@ import numpy as np
 
 from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
-from distgw.factorization.angles import best_turn, halved, jacobi_turn
+from distgw.factorization.angles import best_turn, detail_turn, halved, jacobi_turn
 from distgw.factorization.candidates import dot, scatter
 from distgw.factorization.rows import Rows
 
-LEAST_LOSS, HIGHEST_FREQUENCY, LEAST_VARIANCE = range(3)
+LEAST_LOSS, HIGHEST_FREQUENCY, LEAST_VARIANCE, DETAIL = range(4)
 SWEEPS = 4
 
 
@@ -55,7 +55,7 @@ class Group(NamedTuple):
 
 @kernel
 def find_rotations(
-    rows: Rows, start: int, members: Array, n_drop: int, rule: int, dense: Array
+    rows: Rows, start: int, members: Array, n_drop: int, rule: int, smooth: Array, dense: Array
 ) -> Rotations:
     """The rotation of each group of `members`, whose order it changes. Row 0 has index `start`."""
     n_groups, k = members.shape
@@ -67,7 +67,8 @@ def find_rotations(
         size = _load(rows, start, own, dense, group)
         n_retired[index] = max(min(n_drop, size - 1), 1)
         gain[index] = _energy_within(block, size)
-        _optimize(group, size, n_retired[index], rule)
+        n_free = size - _gather_smooth(group, size, own, smooth)
+        _optimize(group, size, n_free, n_retired[index], rule)
         gain[index] -= _energy_within(block, size)
         for row in range(size):
             diagonals[index, row] = block[row, row]
@@ -95,12 +96,24 @@ def _load(rows: Rows, start: int, members: Array, dense: Array, group: Group) ->
 
 
 @helper
-def _optimize(group: Group, size: int, n_retired: int, rule: int) -> None:
-    """Coordinate descent: each row that will retire sheds its energy into each later row."""
+def _gather_smooth(group: Group, size: int, members: Array, smooth: Array) -> bool:
+    """Turn the group's part of the smooth vector into its last row. Returns whether it has one."""
+    if not len(smooth):
+        return False
+    gathered = smooth[members[size - 1]]
+    for a in range(size - 1):
+        _turn(group, size, a, size - 1, *detail_turn(smooth[members[a]], gathered))
+        gathered = np.hypot(gathered, smooth[members[a]])
+    return bool(gathered != 0)
+
+
+@helper
+def _optimize(group: Group, size: int, n_free: int, n_retired: int, rule: int) -> None:
+    """Coordinate descent: each row that will retire sheds its energy into each later free row."""
     block = group.block
     for a in range(n_retired):
-        for _ in range(SWEEPS if size - a > 2 else 1):
-            for b in range(a + 1, size):
+        for _ in range(SWEEPS if n_free - a > 2 else 1):
+            for b in range(a + 1, n_free):
                 entry, gap = block[a, b], block[a, a] - block[b, b]
                 if rule == LEAST_VARIANCE:
                     cos, sin = jacobi_turn(entry, gap)

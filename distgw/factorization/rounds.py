@@ -5,6 +5,7 @@ and blocks apply all the chosen rotations to their rows. A small matrix finishes
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from distgw.factorization.blocks import (
     count_blocks,
     dealt_blocks,
 )
+from distgw.factorization.kept_matrix import keep_matrix, read_matrix
 from distgw.factorization.null_space import null_space_part
 from distgw.factorization.sources import Source
 from distgw.factorization.stage import Settings, State, entry_budget
@@ -33,14 +35,17 @@ def footprint_of(size: Size, settings: Settings, must_cut: bool) -> Footprint:
     return Footprint(
         shared=size.graph_bytes + size.other_bytes + max(cutting, 2 * rotations),
         task=(48 * n_entries + 600 * size.n_nodes) / count_blocks(n_first) + 20 * size.n_nodes,
-        result=rotations + 12 * min(settings.core_size**2, n_entries),
+        result=size.graph_bytes + rotations + 12 * min(settings.core_size**2, n_entries),
         intermediate=24 * n_entries + rotations,
     )
 
 
 def run_stages(run: Run, source: Source, partition: Partition | None, settings: Settings) -> Facts:
     """Carry out all rounds, and return the summary."""
-    if source.graph is not None:
+    keep_matrix(run, source)
+    if source.graph is None:
+        source = source._replace(load=partial(read_matrix, run.store))
+    else:
         keep_labels(run, source.graph)
         run.once("null", null_space_part, source.graph, source.laplacian)
     found = _factorize(run, source, partition, settings)
@@ -59,9 +64,10 @@ def run_stages(run: Run, source: Source, partition: Partition | None, settings: 
 
 def _factorize(run: Run, source: Source, partition: Partition | None, settings: Settings) -> Facts:
     """Factorize into the round "factors", and return its facts."""
-    first = run.once("rows-0", tasks.split, source, partition, settings.random_seed)
+    first = run.once("rows-0", tasks.split, source, partition, settings)
     n_nodes, entries = sum(first["rows"]), first["entries"]
-    state = State.first(n_nodes, sum(entries), first["energy"], first["norm"], settings)
+    n_entries = sum(entries)
+    state = State.first(n_nodes, n_entries, first["energy"], first["norm"], settings)
     pieces = [[RowSlice("rows-0", 0, f"block{i}", range(n))] for i, n in enumerate(first["rows"])]
     stage, squared_errors = tasks.Stage(state, settings, blocks_of(pieces)), []
     while len(stage.blocks) > 1 and stage.state.n_indices > settings.core_size:
@@ -86,7 +92,7 @@ def _factorize(run: Run, source: Source, partition: Partition | None, settings: 
         squared_errors.append(dropped)
     found = run.once("factors", tasks.finish, run.store, stage, squared_errors)
     run.release(stage.round("rows"), *(name for name in run.n_parts if name.startswith("stage-")))
-    return found | {"norm": first["norm"], "n_nodes": n_nodes}
+    return found | {"norm": first["norm"], "n_nodes": n_nodes, "n_entries": n_entries}
 
 
 def _homes(n_blocks: int, n_entries: int) -> list[int]:

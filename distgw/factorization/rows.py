@@ -1,7 +1,7 @@
 """Rows of the symmetric matrix that a stage works on."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,14 @@ class Rows(NamedTuple):
 
     def off_diagonal(self) -> CSR:
         return CSR(self.offsets, self.columns, self.values)
+
+    def to_scipy(self) -> Any:
+        """The rows of a whole matrix, as a SciPy sparse array."""
+        import scipy.sparse
+
+        rest = self.off_diagonal().to_scipy()
+        rest.check_format()
+        return (rest + scipy.sparse.diags_array(self.diagonal)).tocsr()
 
     def energy(self) -> float:
         """The sum of squares off the diagonal."""

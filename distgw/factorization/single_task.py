@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array
+from distgw.factorization.indices import Indices
+from distgw.factorization.matrix import Matrix
 from distgw.factorization.rotations import Rotations
 from distgw.factorization.rows import Rows
 from distgw.factorization.stage import Settings, State, choose, propose, survivors
@@ -20,15 +22,18 @@ class Factors(NamedTuple):
     """The original index of each row of the core."""
 
 
-def factorize(
-    rows: Rows, settings: Settings, state: State | None = None, nodes: Array | None = None
-) -> Factors:
-    """Run stages to the end: from the start, or from a `state` whose rows stand for `nodes`."""
-    state = state or first_state(rows, settings)
-    nodes = np.arange(state.n_indices, dtype=np.int32) if nodes is None else nodes
+def factorize(matrix: Matrix, settings: Settings) -> Factors:
+    rows = matrix.rows()
+    norm = np.sqrt(rows.energy() + rows.diagonal @ rows.diagonal)
+    state = State.first(len(rows.diagonal), len(rows.values), rows.energy(), norm, settings)
+    return factorize_rest(rows, Indices.first(matrix, settings.rule), state, settings)
+
+
+def factorize_rest(rows: Rows, indices: Indices, state: State, settings: Settings) -> Factors:
+    """Run the stages that are left."""
     stages, squared_errors = [], []
     while state.n_indices > settings.core_size:
-        proposal = propose(rows, 0, nodes, state, settings)
+        proposal = propose(rows, 0, indices, state, settings)
         chosen = choose(proposal.rotations, proposal.rank, state, settings)
         if not len(chosen.members):
             break
@@ -36,12 +41,7 @@ def factorize(
         stage_map = make_stage_map(chosen, kept, state.n_indices)
         rows = rotate(rows, 0, stage_map, np.arange(len(kept)))
         state, dropped = state.after(len(kept), len(rows.values), rows.energy(), chosen.gain.sum())
-        stages.append(chosen.renamed(nodes))
+        stages.append(chosen.renamed(indices.nodes))
         squared_errors.append(dropped)
-        nodes = nodes[kept]
-    return Factors(stages, squared_errors, rows, nodes)
-
-
-def first_state(rows: Rows, settings: Settings) -> State:
-    norm = np.sqrt(rows.energy() + rows.diagonal @ rows.diagonal)
-    return State.first(len(rows.diagonal), len(rows.values), rows.energy(), norm, settings)
+        indices = indices.after(chosen, kept)
+    return Factors(stages, squared_errors, rows, indices.nodes)

@@ -10,14 +10,11 @@ import numpy as np
 import pandas as pd
 
 from distgw.core.arrays import Array
-from distgw.core.errors import InputError
+from distgw.core.labels import distinct_labels
 from distgw.core.urls import absolute, redacted
 from distgw.factorization.matrix import Matrix, laplacian_of, symmetric_matrix
-from distgw.graph.build.edge_blocks import labelled_block
-from distgw.graph.build.numbering import all_labels, positions_of
 from distgw.graph.graph import Graph
-from distgw.graph.labels import index_of
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.io.files import File, find_files
 from distgw.io.formats.market import read_market
 from distgw.io.formats.matrices import read_numpy
@@ -54,7 +51,7 @@ def as_source(source: Any, laplacian: str, client: Client) -> Source:
         return _in_memory(source)
     elif hasattr(source, "dtype") and not _is_edge_array(source.shape):
         return _in_memory(np.asarray(source))
-    graph = as_graph(source, client=client)
+    graph = input_graph(source, client=client)
     load = functools.partial(laplacian_of, graph, laplacian)
     return Source(load, graph, graph.size, graph, laplacian=laplacian)
 
@@ -71,13 +68,8 @@ def _in_memory(values: Any, labels: Array | None = None) -> Source:
 
 
 def _labelled(frame: pd.DataFrame) -> Source:
-    """A matrix whose rows and columns have labels, in their sorted order as a graph's nodes are."""
-    names = labelled_block(frame.index.to_numpy())
-    labels = all_labels([names.labels], untyped=False)
-    if len(labels) < len(frame):
-        raise InputError("The matrix's labels repeat. Give each row a label of its own.")
-    order = frame.index[np.argsort(positions_of(index_of(labels), names.labels, names.ends))]
-    return _in_memory(frame.loc[order, order].to_numpy(), labels)
+    """A matrix whose rows and columns have labels, in the order of its rows."""
+    return _in_memory(frame.loc[:, frame.index].to_numpy(), distinct_labels(frame.index))
 
 
 def _stored_matrix(url: str) -> Source | None:

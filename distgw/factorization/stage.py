@@ -14,6 +14,7 @@ from distgw.factorization.candidates import (
     find_strongest,
     weigh_pairs,
 )
+from distgw.factorization.indices import Indices
 from distgw.factorization.matching import match, widen
 from distgw.factorization.rotations import LEAST_LOSS, LEAST_VARIANCE, Rotations, find_rotations
 from distgw.factorization.rows import Rows
@@ -96,15 +97,13 @@ class Proposal(NamedTuple):
     strongest: Strongest
 
 
-def propose(rows: Rows, start: int, nodes: Array, state: State, settings: Settings) -> Proposal:
-    """The best disjoint rotations within a block, whose first row has the index `start`.
-
-    `nodes` holds the original index of each of the block's rows.
-    """
+def propose(rows: Rows, start: int, indices: Indices, state: State, settings: Settings) -> Proposal:
+    """The best disjoint rotations within a block, whose first row has the index `start`."""
     n_rows, dense = len(rows.diagonal), np.zeros(state.n_indices)
     strongest = find_strongest(rows, _column_scale(rows, start, state, settings))
-    pairs = weigh_pairs(rows, start, strongest, find_alike(strongest, state.n_indices), dense)
-    rank, likeness = _rank(rows, nodes, strongest, pairs, settings)
+    alike = find_alike(strongest, state.n_indices)
+    pairs = weigh_pairs(rows, start, strongest, alike, indices.smooth, dense)
+    rank, likeness = _rank(rows, indices.nodes, strongest, pairs, settings)
     if settings.rule != LEAST_VARIANCE:
         random = generator(settings.random_seed, "mmf", state.stage, start)
         rank *= 1 + JITTER * random.random(len(rank))
@@ -113,7 +112,11 @@ def propose(rows: Rows, start: int, nodes: Array, state: State, settings: Settin
     size = state.n_survivors(settings) + settings.n_drop
     # One block of several offers more than its share, in case it has the better ones.
     quota = _quota(n_rows, size, settings) * (2 if n_rows == state.n_indices else 3) // 2
-    chosen = match(first, second, np.argsort(rank), n_rows, quota)
+    order = np.argsort(rank)
+    if len(indices.smooth):  # A row that holds some of it retires alone only as an eigenvector.
+        is_bound = (indices.smooth != 0) & (strongest.energy > 0)
+        order = order[~((first == second) & is_bound[first])[order]]
+    chosen = match(first, second, order, n_rows, quota)
 
     members = np.full((len(chosen), size), -1, np.int32)
     members[:, 0] = first[chosen]
@@ -121,7 +124,9 @@ def propose(rows: Rows, start: int, nodes: Array, state: State, settings: Settin
     if size > 2:
         widen(members, pairs.first, pairs.second, np.argsort(likeness), n_rows)
     members = np.pad(members, [(0, 0), (0, settings.k - size)], constant_values=-1)
-    rotations = find_rotations(rows, start, members, settings.n_drop, settings.rule, dense)
+    rotations = find_rotations(
+        rows, start, members, settings.n_drop, settings.rule, indices.smooth, dense
+    )
     members[members >= 0] += start
     return Proposal(rotations, rank[chosen], strongest)
 

@@ -13,9 +13,11 @@ from distgw.factorization.blocks import (
     choose_leavers,
 )
 from distgw.factorization.factors import stored_factors
+from distgw.factorization.indices import Indices
+from distgw.factorization.matrix import check_magnitude
 from distgw.factorization.rotations import Rotations, concatenated
 from distgw.factorization.rows import stacked
-from distgw.factorization.single_task import factorize
+from distgw.factorization.single_task import factorize_rest
 from distgw.factorization.sources import Source
 from distgw.factorization.stage import Settings, State, choose, propose, survivors
 from distgw.factorization.update import StageMap, make_stage_map, rotate
@@ -37,23 +39,26 @@ class Stage(NamedTuple):
     def round(self, name: str, ahead: int = 0) -> str:
         return f"{name}-{self.state.stage + ahead}"
 
-    def nodes(self, store: Store) -> Array:
-        """The original index that each of this stage's indices stands for."""
-        return store.read(self.round("stage", -1) if self.state.stage else "rows-0", 0, "nodes")
+    def indices(self, store: Store) -> Indices:
+        round_name = self.round("stage", -1) if self.state.stage else "rows-0"
+        return Indices(*(store.read(round_name, 0, name) for name in Indices._fields))
 
     def rotations(self, store: Store, round_name: str, part: int = 0) -> Rotations:
         return Rotations(*(store.read(round_name, part, name) for name in Rotations._fields))
 
 
 def split(
-    source: Source, partition: Partition | None, random_seed: int
+    source: Source, partition: Partition | None, settings: Settings
 ) -> Iterator[tuple[str, Any]]:
     """The only task that holds the whole matrix: it cuts the first blocks, and writes them out."""
     matrix = source.load()
+    check_magnitude(matrix)
     size = np.diff(matrix.pattern.offsets) + 1
     if partition is None:
-        strengths = matrix.pattern._replace(weights=abs(matrix.pattern.weights)).frozen()
-        membership = cut_into(strengths, size, blocks_wanted(int(size.sum())), random_seed)
+        strengths = abs(matrix.pattern.weights)
+        strengths /= strengths.max(initial=0)
+        links = matrix.pattern._replace(weights=strengths).frozen()
+        membership = cut_into(links, size, blocks_wanted(int(size.sum())), settings.random_seed)
     elif len(membership := partition.membership) != len(size):
         raise InputError(
             f"The partition has {len(membership):,} nodes and the matrix {len(size):,} rows."
@@ -67,7 +72,7 @@ def split(
         yield from rows.items(f"block{block}")
         entries.append(len(rows.values))
         energy += rows.energy()
-    yield "nodes", members.values
+    yield from Indices.first(matrix, settings.rule).take(members.values)._asdict().items()
     yield "rows", np.diff(members.offsets).tolist()
     yield "entries", entries
     yield "energy", energy
@@ -77,8 +82,8 @@ def split(
 def propose_in_block(store: Store, stage: Stage, own: int) -> Part:
     block = stage.blocks[own]
     rows, start = block.load(store), block.indices.start
-    nodes = stage.nodes(store)[start : block.indices.stop]
-    rotations, rank, strongest = propose(rows, start, nodes, stage.state, stage.settings)
+    indices = stage.indices(store).take(slice(start, block.indices.stop))
+    rotations, rank, strongest = propose(rows, start, indices, stage.state, stage.settings)
     # Rows move one way in each stage, or two that are drawn to each other would swap.
     others = np.arange(len(stage.blocks))
     is_open = others > own if stage.state.stage % 2 else others < own
@@ -104,11 +109,11 @@ def choose_and_reblock(store: Store, stage: Stage, homes: list[int]) -> Part:
     kept = kept[np.argsort(new_block[kept], kind="stable")]
     n_new = homes[-1] + 1
     counts = np.bincount(old_block[kept] * n_new + new_block[kept], minlength=len(parts) * n_new)
-    nodes = stage.nodes(store)
+    indices = stage.indices(store)
     return chosen._asdict() | {
-        "original_members": chosen.renamed(nodes).members,
+        "original_members": chosen.renamed(indices.nodes).members,
         "kept": kept.astype(np.int32),
-        "nodes": nodes[kept],
+        **indices.after(chosen, kept)._asdict(),
         "new_block": new_block[kept].astype(np.int32),
         "n_indices": len(kept),
         "counts": counts.reshape(len(parts), n_new).tolist(),
@@ -140,7 +145,7 @@ def rotate_rows(
 
 def finish(store: Store, stage: Stage, squared_errors: list[float]) -> Part:
     rows = stacked([block.load(store) for block in stage.blocks])
-    rest = factorize(rows, stage.settings, stage.state, stage.nodes(store))
+    rest = factorize_rest(rows, stage.indices(store), stage.state, stage.settings)
     earlier = [
         stage.rotations(store, name)._replace(members=store.read(name, 0, "original_members"))
         for name in (f"stage-{number}" for number in range(stage.state.stage))

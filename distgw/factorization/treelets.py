@@ -18,6 +18,8 @@ class TreeletsPlan(Plan[Factorization]):
     core_size: Count
     share: Fraction
 
+    revision = 2
+
     @property
     def settings(self) -> Settings:
         return Settings(self.core_size, rule=LEAST_VARIANCE, share=self.share)

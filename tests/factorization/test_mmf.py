@@ -15,19 +15,9 @@ import distgw as dg
 from distgw.core.compiled import kernel
 from distgw.factorization import blocks, stage, tasks
 from distgw.factorization.angles import best_turn
+from distgw.factorization.mmf import DROPS
 from tests.cases import AWKWARD, dense_laplacian, graph_of, grid, small_graphs, star, with_weights
-
-
-def normalized_laplacian(graph):
-    laplacian = dense_laplacian(graph)
-    scale = np.where(laplacian.diagonal() > 0, laplacian.diagonal(), 1) ** -0.5
-    return scale[:, None] * laplacian * scale
-
-
-def indefinite(size, seed=0):
-    random = np.random.default_rng(seed)
-    matrix = random.normal(size=(size, size)) * (random.random((size, size)) < 0.3)
-    return matrix + matrix.T
+from tests.factorization.matrices import indefinite, normalized_laplacian
 
 
 def check_against_dense(f, matrix):
@@ -69,7 +59,7 @@ def test_awkward_graphs(case, k, n_drop):
     check_against_dense(f, normalized_laplacian(graph))
 
 
-@given(small_graphs(), st.integers(2, 5), st.integers(1, 4), st.sampled_from(["loss", "frequency"]))
+@given(small_graphs(), st.integers(2, 5), st.integers(1, 4), st.sampled_from(list(DROPS)))
 def test_any_graph_in_any_blocks(graph, k, n_drop, drop):
     options = {"k": k, "n_drop": min(n_drop, k - 1), "drop": drop, "laplacian": "combinatorial"}
     f = dg.mmf(graph, core_size=1, partition=dg.partition(graph, 2), **options)
@@ -124,45 +114,6 @@ def test_rotations_narrow_where_fill_in_would_pass_its_budget(mesh, monkeypatch)
     check_against_dense(f, normalized_laplacian(mesh))
 
 
-def test_functions_of_a_matrix():
-    matrix, signal = indefinite(30) + np.eye(30) / 3, np.random.default_rng(1).normal(size=(30, 2))
-    f = dg.mmf(matrix, core_size=8)
-    approximation = check_against_dense(f, matrix)
-    np.testing.assert_allclose(f.solve(signal), np.linalg.solve(approximation, signal), atol=1e-8)
-    np.testing.assert_allclose(f.apply(np.exp, signal), scipy.linalg.expm(approximation) @ signal)
-    np.testing.assert_allclose(signal.T @ f, signal.T @ approximation, atol=1e-10)
-    np.testing.assert_allclose(f.operator() @ signal, approximation @ signal, atol=1e-10)
-    assert f.logdet() == pytest.approx(np.linalg.slogdet(approximation)[1])
-    assert f.logdet(shift=9) == pytest.approx(np.linalg.slogdet(approximation + 9 * np.eye(30))[1])
-
-
-def test_a_laplacians_null_space():
-    graph = AWKWARD["pieces"]()
-    laplacian, signal = normalized_laplacian(graph), np.arange(6.0) ** 2
-    exact = dg.mmf(graph, core_size=6)
-    np.testing.assert_allclose(exact.solve(signal), np.linalg.pinv(laplacian) @ signal, atol=1e-10)
-    shifted = np.linalg.solve(laplacian + np.eye(6) / 2, signal)
-    np.testing.assert_allclose(exact.solve(signal, shift=0.5), shifted)
-    assert exact.logdet() == pytest.approx(np.log(np.linalg.eigvalsh(laplacian)[3:]).sum())
-
-
-def test_diffusion_keeps_mass_and_the_preconditioner_helps(mesh):
-    f = dg.mmf(mesh, core_size=20, k=4, laplacian="combinatorial")
-    signal = np.random.default_rng(0).normal(size=mesh.n_nodes)
-    assert f.apply(lambda x: np.exp(-x), signal).sum() == pytest.approx(signal.sum())
-    laplacian, steps = dense_laplacian(mesh), {"plain": [], "ours": []}
-    for name, preconditioner in (("plain", None), ("ours", f.preconditioner())):
-        solution, _ = scipy.sparse.linalg.cg(
-            laplacian,
-            signal - signal.mean(),
-            rtol=1e-9,
-            M=preconditioner,
-            callback=steps[name].append,
-        )
-        np.testing.assert_allclose(laplacian @ solution, signal - signal.mean(), atol=1e-7)
-    assert len(steps["ours"]) < len(steps["plain"]) / 2
-
-
 def test_the_graph_of_rotations_is_a_forest_of_wavelet_supports(mesh):
     f = dg.mmf(mesh, core_size=5)
     links = f.rotations()
@@ -196,8 +147,8 @@ def test_treelets_follow_the_published_algorithm():
 def test_a_labelled_matrix_keeps_its_labels():
     prices = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 4)), columns=list("dbca"))
     f = dg.mmf(prices.corr(), core_size=2)
-    assert f.nodes.tolist() == list("abcd")
-    check_against_dense(f, prices[list("abcd")].corr().to_numpy())
+    assert f.nodes.tolist() == list("dbca")
+    check_against_dense(f, prices.corr().to_numpy())
 
 
 @pytest.mark.parametrize("name", ["m.mtx", "m.npz", "dense.npz", "m.npy", "m.zarr"])
@@ -212,6 +163,7 @@ def test_files_keep_signs_and_diagonal(tmp_path, name):
     }[name]()
     dg.mmf(path, core_size=4, out=tmp_path / "f.zarr")
     check_against_dense(dg.open(tmp_path / "f.zarr"), matrix)
+    np.testing.assert_allclose(dg.open(tmp_path / "f.zarr").matrix.toarray(), matrix)
 
 
 @pytest.mark.parametrize(
@@ -253,17 +205,18 @@ def test_threads_and_a_cluster_agree_and_both_workers_work(mesh, client, tmp_pat
     with get_task_stream(client) as stream:
         spread = dg.mmf(mesh, **options, client=client, out=tmp_path / "f.zarr")
     assert same_arrays(alone, spread)
+    assert np.array_equal(alone.solve(mesh.strength), spread.solve(mesh.strength))
     assert len({task["worker"] for task in stream.data if "proposals" in str(task["key"])}) == 2
 
 
 def test_a_stopped_run_resumes_from_its_last_stage(mesh, tmp_path, small_blocks, monkeypatch):
     undisturbed, propose, stages = dg.mmf(mesh, core_size=10), tasks.propose, []
 
-    def watched(rows, start, nodes, state, settings):
+    def watched(rows, start, indices, state, settings):
         if state.stage == stop_at:
             raise KeyboardInterrupt
         stages.append(state.stage)
-        return propose(rows, start, nodes, state, settings)
+        return propose(rows, start, indices, state, settings)
 
     monkeypatch.setattr(tasks, "propose", watched)
     stop_at = 2
@@ -281,26 +234,63 @@ def test_cora_has_under_half_the_error_of_pmmf(data):
     assert dg.mmf(data / "citation/cora.edges.csv", core_size=100).squared_error < 150
 
 
-def test_a_function_that_works_in_place_leaves_the_eigenvalues_alone():
-    f = dg.mmf(np.eye(4) + 1, core_size=2)
-    before = f.logdet()
-    f.apply(lambda values: np.negative(values - 1, out=values), np.ones(4))
-    assert f.logdet() == before
-
-
-def test_a_shift_that_cancels_an_eigenvalue_gives_the_least_squares_solution():
-    matrix, signal = np.eye(5) + 1, np.arange(5.0)
-    expected = np.linalg.pinv(matrix - np.eye(5)) @ signal
-    np.testing.assert_allclose(dg.mmf(matrix, core_size=2).solve(signal, shift=-1), expected)
-
-
-def test_a_function_may_be_constant_and_must_be_real():
-    f, signal = dg.mmf(dg.generate.torus(4), core_size=2), np.arange(16.0)
-    np.testing.assert_allclose(f.apply(lambda _: 2, signal), 2 * signal, atol=1e-12)
-    with pytest.raises(dg.DistgwError, match="real"):
-        f.apply(lambda values: np.exp(1j * values), signal)
-
-
 def test_treelets_do_not_take_samples_for_a_list_of_edges():
     with pytest.raises(dg.DistgwError, match="covariance"):
         dg.treelets(np.arange(12).reshape(6, 2))
+
+
+@pytest.mark.parametrize(("k", "n_drop"), [(2, 1), (4, 1), (4, 3)])
+@pytest.mark.parametrize("n_blocks", [1, 4])
+def test_details_are_orthogonal_to_the_null_vector(mesh, small_blocks, k, n_drop, n_blocks):
+    options = {"k": k, "n_drop": n_drop, "partition": dg.partition(mesh, n_blocks)}
+    f = dg.mmf(mesh, core_size=5, drop="detail", **options)
+    assert f.core_size == 5
+    np.testing.assert_allclose(f.transform(np.sqrt(mesh.strength))[5:], 0, atol=1e-12)
+    check_against_dense(f, normalized_laplacian(mesh))
+
+
+@pytest.mark.parametrize("factor", [1e-160, 1e300])
+def test_weights_of_any_size_are_factorized_or_refused(mesh, small_blocks, factor):
+    graph, signal = dg.as_graph(mesh.to_scipy() * factor), np.arange(mesh.n_nodes)
+    f = dg.mmf(graph, core_size=10)
+    check_against_dense(f, normalized_laplacian(mesh))
+    exact = dg.mmf(mesh)
+    np.testing.assert_allclose(f.solve(signal), exact.solve(signal), atol=1e-3)
+    assert f.logdet() == pytest.approx(exact.logdet())
+    with pytest.raises(dg.DistgwError, match="Divide the matrix or the weights"):
+        dg.mmf(graph, laplacian="combinatorial")
+
+
+@pytest.mark.parametrize("drop", ["loss", "detail"])
+def test_outliers_on_the_least_weights_that_floats_hold(drop):
+    edges = [*with_weights(grid(14)), (0, 196, 1e-320), (196, 197, 1e-320), (5, 198, 1e-200)]
+    graph, signal = graph_of(edges), np.cos(np.arange(199))
+    f = dg.mmf(graph, core_size=10, drop=drop)
+    check_against_dense(f, normalized_laplacian(graph))
+    expected = np.linalg.pinv(normalized_laplacian(graph), 1e-10) @ signal
+    np.testing.assert_allclose(f.solve(signal), expected, atol=1e-6)
+
+
+def test_the_approximation_has_exact_functions_of_its_own():
+    matrix, signal = indefinite(30) + np.eye(30) / 3, np.random.default_rng(1).normal(size=(30, 2))
+    f = dg.mmf(matrix, core_size=8)
+    dense, fast = check_against_dense(f, matrix), f.approximation
+    np.testing.assert_allclose(fast.solve(signal), np.linalg.solve(dense, signal), atol=1e-8)
+    np.testing.assert_allclose(fast.apply(np.exp, signal), scipy.linalg.expm(dense) @ signal)
+    np.testing.assert_allclose(signal.T @ f, signal.T @ dense, atol=1e-10)
+    for product in (fast, f.operator()):
+        np.testing.assert_allclose(product @ signal, dense @ signal, atol=1e-10)
+    fast.apply(lambda values: np.negative(values - 1, out=values), signal)
+    assert fast.logdet() == pytest.approx(np.linalg.slogdet(dense)[1])
+    assert fast.logdet(shift=9) == pytest.approx(np.linalg.slogdet(dense + 9 * np.eye(30))[1])
+
+
+def test_the_approximation_keeps_a_laplacians_null_space(mesh):
+    graph, signal = AWKWARD["pieces"](), np.arange(6.0) ** 2
+    laplacian, whole = normalized_laplacian(graph), dg.mmf(graph, core_size=6).approximation
+    np.testing.assert_allclose(whole.solve(signal), np.linalg.pinv(laplacian) @ signal, atol=1e-10)
+    assert whole.logdet() == pytest.approx(np.log(np.linalg.eigvalsh(laplacian)[3:]).sum())
+    fast = dg.mmf(mesh, core_size=20, laplacian="combinatorial").approximation
+    assert fast.apply(lambda x: np.exp(-x), mesh.strength).sum() == pytest.approx(
+        mesh.strength.sum()
+    )

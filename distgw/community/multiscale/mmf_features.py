@@ -19,7 +19,7 @@ from distgw.core.options import Between, Count, Options, Probability
 from distgw.core.random import generator, stream
 from distgw.factorization.factors import Transform, stored_factors
 from distgw.factorization.matrix import laplacian_of
-from distgw.factorization.mmf import DROPS, MAX_ROTATED
+from distgw.factorization.mmf import DROPS, MAX_ROTATED, Drop
 from distgw.factorization.single_task import factorize
 from distgw.factorization.stage import Settings, entry_budget
 from distgw.graph.csr import strengths
@@ -40,7 +40,7 @@ class Ensemble(Options):
     n_reps: Count = 8
     k: Annotated[int, Between(2, MAX_ROTATED)] = 2
     f_drop: Probability = 0.5
-    t_drop: Literal["loss", "frequency"] = "loss"
+    t_drop: Drop = "loss"
     clustering: Literal["louvain", "linkage"] = "louvain"
 
     @property
@@ -84,9 +84,7 @@ def _cutoffs(graph: Graph, ensemble: Ensemble) -> Array:
 
 def _feature_part(search: Search, ensemble: Ensemble, rep: int) -> Iterator[tuple[str, Any]]:
     graph, settings = search.graph, ensemble.settings(search.random_seed, rep)
-    factors = stored_factors(
-        factorize(laplacian_of(graph, "normalized").rows(), settings), settings.k
-    )
+    factors = stored_factors(factorize(laplacian_of(graph, "normalized"), settings), settings.k)
     wavelets = Transform(*(factors[name] for name in Transform._fields))
     n_components = len(components(graph.csr).starts) - 1
     # Each component has a constant among the lowest, which says nothing of what is inside it.
