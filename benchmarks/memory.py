@@ -13,16 +13,27 @@ from distributed import Client
 import distgw as dg
 from benchmarks.breadth import GRAPHS, inputs_for
 from benchmarks.harness import load, table
-from distgw.jobs.dry_run import rehearse
-from distgw.runtime import Result, choose_runner, worker_cache
+from distgw.runtime.cluster import Cluster
 from distgw.runtime.local import loopback_cluster
 
 
-def peak_during(call, worker):
+class Watching(Cluster):
+    """Notes the estimate of each plan that has begun. By then the workers have made way for it."""
+
+    def __init__(self, client):
+        super().__init__(client)
+        self.estimates = []
+
+    def run(self, work, store, pieces):
+        self.estimates.append(work.footprint.needed())
+        return super().run(work, store, pieces)
+
+
+def peak_during(call, runner, worker):
     with ThreadPoolExecutor(1) as pool:
         future, peak = pool.submit(call), 0
         while not wait([future], 0.01).done:
-            peak = max(peak, worker.memory_info().rss)
+            peak = max(peak, worker.memory_info().rss * bool(runner.estimates))
     return future.result(), peak
 
 
@@ -31,13 +42,11 @@ def rows_for(edges, client):
     worker, rows = psutil.Process(*client.run(os.getpid).values()), []
 
     def measure(name, function, *args, **options):
-        call = partial(function, *args, **options)
-        footprint = rehearse(lambda runner: call(client=runner), choose_runner(client))
-        # The job's own first move, made early so that sampling starts after it.
-        inputs = [each.store.identity for each in args if isinstance(each, Result)]
-        client.run(worker_cache.make_way, inputs, footprint.shared)
-        estimate = footprint.needed()
-        result, peak = peak_during(call, worker)
+        runner = Watching(client)
+        result, peak = peak_during(
+            partial(function, *args, **options, client=runner), runner, worker
+        )
+        estimate = max(runner.estimates)
         rows.append({"call": name, "peak GB": peak / 1e9, "estimate / peak": estimate / peak})
         return result
 

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import distgw as dg
+from distgw.runtime import Footprint, Plan, Result
 from distgw.runtime.runner import Threads
 
 PATIENCE_SECONDS = 300
@@ -53,3 +54,26 @@ def wait_until(condition):
         assert time.monotonic() < deadline, "The condition never came true."
         time.sleep(0.05)
     return value
+
+
+class AdHoc(Plan[Result]):
+    """A plan whose rounds and footprint a test supplies."""
+
+    options: object
+    needs: Footprint
+
+    def __post_init__(self):
+        """Anything goes."""
+
+    def footprint(self, size):
+        return self.needs
+
+    def identity(self, rounds):
+        return {"options": self.options}
+
+    def rounds(self, run, rounds):
+        return rounds(run)
+
+
+def run_rounds(rounds, out=None, client=None, footprint=Footprint(), options=None, overwrite=False):  # noqa: B008
+    return AdHoc(options, footprint).run(out, overwrite, client, rounds=rounds)

@@ -12,7 +12,7 @@ from typer import Argument, Option
 import distgw as dg
 from distgw.cli.output import show
 from distgw.core.errors import InputError
-from distgw.core.urls import absolute
+from distgw.core.urls import absolute, lies_within
 
 GraphSource = Annotated[str, Argument(metavar="GRAPH", help="A graph store, or a graph file.")]
 RandomSeed = Annotated[int, Option(help="Equal seeds give equal results.")]
@@ -70,7 +70,8 @@ def _placed(body: Body, options: dict[str, Any], view: Body | None) -> Any:
         return body(**options)
     inputs = options | {"out": None}
     words = [word for each in inputs.values() for word in (each if type(each) is list else [each])]
-    if absolute(out) in [absolute(word) for word in words if isinstance(word, str) and word]:
+    paths = [absolute(word) for word in words if isinstance(word, str) and word]
+    if any(lies_within(absolute(out), path) and lies_within(path, absolute(out)) for path in paths):
         raise InputError("-o names an input of this command. Give another name.")
     result = body(**inputs)
     needs_graph = ending[1].lower() == "graphml" and not isinstance(result, dg.Graph)

@@ -76,3 +76,19 @@ def doctor(
     """Check versions, shared storage, memory and the compile cache."""
     findings = dg.jobs.doctor(graph, storage=storage)
     return findings if findings["ok"].all() else Failure(findings)
+
+
+@command(app)
+def scratch(
+    folder: Annotated[str | None, Argument(help="By default the setting distgw.scratch.")] = None,
+    clear: Annotated[bool, Option("--clear", help="Delete what nothing is using.")] = False,
+    idle_hours: Annotated[float, Option(help="Keep what was used within so many hours.")] = 0,
+) -> Any:
+    """List the results in a scratch folder, and clear them."""
+    return dg.jobs.scratch(folder, clear=clear, idle_hours=idle_hours)
+
+
+@command(app, "compile")
+def compile_() -> Any:
+    """Fill the kernel cache, here or on a cluster's workers."""
+    return dg.jobs.compile()

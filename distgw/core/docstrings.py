@@ -17,12 +17,18 @@ _SHARED = {
     finished result. By default the result is held in memory.
 overwrite : bool, default False
     Whether to replace a result that `out` already holds.""",
+    "job": """>>> from pathlib import Path
+>>> _ = Path("job.toml").write_text('''
+... out = "results"
+... graphs.toy = { call = "generate.torus", side = 4 }
+... steps.spanning_trees = { n_trees = 2 }
+... ''')""",
     "client": """client : distributed.Client, optional
     The cluster to run on. By default the active Dask client is used, or else local threads.""",
 }
 
 
 def documented(function: Documented) -> Documented:
-    """Replace `$graph`, `$random_seed`, `$out` and `$client` in a function's docstring."""
+    """Put the shared text in place of `$graph`, `$out` and so on in a function's docstring."""
     function.__doc__ = string.Template(inspect.getdoc(function) or "").safe_substitute(_SHARED)
     return function

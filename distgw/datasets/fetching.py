@@ -4,12 +4,12 @@ import sys
 import tempfile
 from pathlib import Path, PurePosixPath
 
-import fsspec
 import platformdirs
 
 from distgw.core.errors import InputError, option
-from distgw.core.urls import redacted
-from distgw.io.files import explained, is_web
+from distgw.core.urls import is_web, redacted
+from distgw.io.files import explained
+from distgw.storage.filesystem import locate
 
 PATIENCE_SECONDS = 60
 
@@ -50,7 +50,7 @@ def _in_folder(folder: str, dataset: str, name: str) -> str:
     with explained(redacted(folder), also=(ImportError, ValueError)):
         for place in (folder, f"{folder}/{dataset}"):
             for url in (f"{place}/{each}" for each in (name, unpacked, f"{unpacked}.gz")):
-                system, path = fsspec.url_to_fs(url)
+                system, path = locate(url)
                 if system.isfile(path):
                     return url
     raise InputError(f"The mirror {redacted(folder)} lacks {name}. Copy it there.")

@@ -86,13 +86,6 @@ class Graph(NodeResult):
         """The rows of `to_frame` whose source is in one partition, without loading the others."""
         return self._frame(*self._edges(self.rows(piece), self.partitions[piece].start))
 
-    def to_dask(self) -> Any:
-        """The table of `to_frame` as a Dask DataFrame, which loads a partition at a time."""
-        import dask.dataframe
-
-        meta = self._frame(np.empty((0, 2), np.int32), np.empty(0) if self.weighted else None)
-        return dask.dataframe.from_map(self.partial_frame, range(len(self.partitions)), meta=meta)
-
     def to_networkx(self) -> Any:
         """A `networkx.Graph` whose nodes are the labels, with any weights as `weight`."""
         return with_networkx.build(self.nodes, *self.edges())

@@ -1,19 +1,15 @@
 """Graphs and results as files for other tools."""
 
-import contextlib
 import json
 import logging
-import uuid
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from fsspec.compression import compr
 
 from distgw.core.arrays import Array, offsets_of
 from distgw.core.errors import InputError, option
@@ -21,10 +17,9 @@ from distgw.core.labels import as_text
 from distgw.core.urls import absolute
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
-from distgw.io.archives import is_archive
 from distgw.io.attach import table_of
 from distgw.io.convert import as_graph
-from distgw.io.files import File, explained
+from distgw.io.files import File, created
 from distgw.io.formats.graphml_writer import write_graphml
 from distgw.io.text.spelling import ISOLATED, escaped, joined
 from distgw.runtime import Location
@@ -43,9 +38,9 @@ def export(result: Any, target: Location, *, graph: Any = None, overwrite: bool 
     Args:
         graph: For GraphML, the graph whose nodes or edges are to carry the result as attributes.
     """
-    file = File(absolute(target), 0, "")
+    file = File(absolute(target), 0)
     write = _writer(file, graph)
-    with _replacing(file, overwrite) as stream:
+    with created(file, overwrite) as stream:
         write(result, stream)
 
 
@@ -68,33 +63,6 @@ def _writer(file: File, graph: Any) -> Writer:
         f"Cannot tell the format of {file.name}. End it in .csv, .tsv, .parquet, .graphml or "
         ".cmty.txt."
     )
-
-
-@contextlib.contextmanager
-def _replacing(file: File, overwrite: bool) -> Iterator[IO[bytes]]:
-    """A stream to a hidden file, which takes the name only once it is complete."""
-    with explained(file.name, also=(ImportError, ValueError), verb="write"):
-        system, path = fsspec.url_to_fs(file.url, use_listings_cache=False)
-        if system.isdir(path):
-            raise InputError(f"{file.name} is a folder, which is never replaced. Name a file.")
-        if system.exists(path) and not overwrite:
-            raise InputError(
-                f"{file.name} exists. Give another name, or {option('overwrite', True)}."
-            )
-    if is_archive(file.name):
-        raise InputError(f"{file.name} names an archive. To compress the file, end it in .gz.")
-    partial = f"{path.rpartition('/')[0]}/.{uuid.uuid4().hex}.partial"
-    try:
-        with explained(file.name, verb="write"):
-            with (
-                system.open(partial, "wb") as raw,
-                compr[file.compression](raw, mode="w") as stream,
-            ):
-                yield stream
-            system.mv(partial, path)
-    finally:
-        with contextlib.suppress(OSError):
-            system.rm_file(partial)
 
 
 def _tables(result: Any) -> Iterator[pa.Table]:

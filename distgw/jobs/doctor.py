@@ -4,35 +4,60 @@ import contextlib
 import os
 import uuid
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import pandas as pd
 from dask.utils import format_bytes
 
 import distgw
+from distgw.core.docstrings import documented
 from distgw.core.errors import DistgwError
 from distgw.core.urls import absolute, redacted
-from distgw.jobs.dry_run import rehearse
-from distgw.jobs.signatures import function_of
-from distgw.runtime import Client, Location, choose_runner
+from distgw.graph.graph import Graph
+from distgw.graph.types import GraphLike
+from distgw.jobs.dry_run import estimate
+from distgw.runtime import Client, Location, choose_runner, plan_of
 from distgw.runtime.cluster import Cluster
 from distgw.runtime.runner import Runner
 from distgw.runtime.status import explain
 from distgw.runtime.tasks import versions
 from distgw.storage.tree import ZarrTree
 
-METHODS = ("spanning_trees", "effective_resistance", "tree_wavelets", "mmf", "communities", "embed")
+MAIN_METHODS = (
+    "spanning_trees",
+    "effective_resistance",
+    "tree_wavelets",
+    "mmf",
+    "communities",
+    "embed",
+)
 
 Finding = tuple[str, bool, str]
 
 
+@documented
 def doctor(
-    graph: Any = None, *, storage: Location | None = None, client: Client = None
+    graph: GraphLike | None = None, *, storage: Location | None = None, client: Client = None
 ) -> pd.DataFrame:
-    """Check versions, the compile cache, a `storage` folder, and memory against a `graph`.
+    """Check that a machine or cluster is ready: versions, the kernel cache, storage and memory.
 
-    Returns a row for each `check`, with `ok` and a `detail`.
+    Parameters
+    ----------
+    graph : GraphLike, optional
+        A graph against which to check the memory of each main method.
+    storage : str or path, optional
+        A folder or URL that all workers must be able to write and read.
+    $client
+
+    Returns
+    -------
+    DataFrame
+        A row for each `check`, with `ok` and a `detail`.
+
+    Examples
+    --------
+    >>> bool(dg.jobs.doctor(storage="scratch")["ok"].all())
+    True
     """
     runner = choose_runner(client)
     findings = list(_software(runner))
@@ -83,9 +108,7 @@ def _storage(url: str, runner: Runner) -> Finding:
     probe = f"_probe-{uuid.uuid4().hex}"
     try:
         runner.call_aside(_leave, url, probe)
-        blind = [
-            who for who, seen in runner.everywhere(_sees, url, probe).items() if seen is not True
-        ]
+        blind = [who for who, seen in runner.everywhere(_sees, url, probe).items() if not seen]
     except DistgwError as error:
         return "storage", False, explain(error)
     finally:
@@ -100,7 +123,9 @@ def _leave(url: str, probe: str) -> None:
 
 
 def _sees(url: str, probe: str) -> bool:
-    return ZarrTree(url).document(probe) is not None
+    with contextlib.suppress(DistgwError):
+        return ZarrTree(url).document(probe, expected=True) is not None
+    return False
 
 
 def _remove(url: str, probe: str) -> None:
@@ -108,13 +133,9 @@ def _remove(url: str, probe: str) -> None:
         ZarrTree(url).delete(probe)
 
 
-def _memory(graph: Any, runner: Runner) -> Iterator[Finding]:
+def _memory(graph: Graph, runner: Runner) -> Iterator[Finding]:
     limit = runner.memory_limit()
-    for method in METHODS:
-        if footprint := rehearse(partial(_call, method, graph), runner):
-            detail = f"about {format_bytes(footprint.needed())} of {format_bytes(limit)} a process"
-            yield f"memory for {method}", footprint.needed() <= limit, detail
-
-
-def _call(method: str, graph: Any, runner: Runner) -> None:
-    function_of(method)(graph, client=runner)
+    for name in MAIN_METHODS:
+        needed = estimate(plan_of(getattr(distgw, name)), graph.size).footprint.needed()
+        detail = f"about {format_bytes(needed)} of {format_bytes(limit)} a process"
+        yield f"memory for {name}", needed <= limit, detail

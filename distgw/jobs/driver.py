@@ -11,14 +11,15 @@ from typing import Any
 
 from dask.utils import format_bytes
 
+from distgw.core.docstrings import documented
 from distgw.core.errors import ClusterError, DistgwError
 from distgw.core.urls import redacted
-from distgw.jobs.dry_run import estimate
+from distgw.jobs.dry_run import estimate_step
 from distgw.jobs.jobfile import JobFile, load
-from distgw.jobs.record import SCRATCH, Status, begin, resume, write_record
+from distgw.jobs.record import SCRATCH, JobStatus, begin, resume, write_record
 from distgw.jobs.steps import Step
 from distgw.runtime import Client, Facts, Footprint, Location, Result, choose_runner
-from distgw.runtime.memory import Gate
+from distgw.runtime.memory import Budget
 from distgw.runtime.runner import Cancelled, Runner
 from distgw.runtime.status import explain, pulse
 from distgw.storage.durable import stamped
@@ -31,17 +32,49 @@ class JobError(DistgwError):
     """Some steps of a job failed."""
 
 
-def run(job: Location | JobFile, *, overwrite: bool = False, client: Client = None) -> Status:
+@documented
+def run(job: Location | JobFile, *, overwrite: bool = False, client: Client = None) -> JobStatus:
     """Carry out what is left of a job, and wait for it.
 
-    With `overwrite`, stored results whose options or inputs have changed are replaced.
+    Parameters
+    ----------
+    job : str, path or JobFile
+        A job file.
+    overwrite : bool, default False
+        Whether to replace stored results whose options or inputs have changed.
+    $client
+
+    Returns
+    -------
+    JobStatus
+
+    Examples
+    --------
+    $job
+    >>> dg.jobs.run("job.toml").state
+    'finished'
     """
     job, runner = load(job), choose_runner(client)
-    return Status(redacted(job.out), stamped(_drive(runner, job, overwrite, begun=False)))
+    return JobStatus(redacted(job.out), stamped(_drive(runner, job, overwrite, begun=False)))
 
 
+@documented
 def submit(job: Location | JobFile, *, overwrite: bool = False, client: Client = None) -> None:
-    """Hand a job to the cluster, and return. It goes on without this process."""
+    """Hand a job to the cluster, and return. It goes on without this process.
+
+    Parameters
+    ----------
+    job : str, path or JobFile
+        A job file.
+    overwrite : bool, default False
+        Whether to replace stored results whose options or inputs have changed.
+    $client
+
+    Examples
+    --------
+    $job
+    >>> dg.jobs.submit("job.toml", client=client)  # doctest: +SKIP
+    """
     from distgw.runtime.cluster import Cluster
     from distgw.runtime.detached import detach
 
@@ -50,7 +83,7 @@ def submit(job: Location | JobFile, *, overwrite: bool = False, client: Client =
         raise ClusterError(
             "A job can be submitted only to a cluster. Name a scheduler, or use run."
         )
-    if begun := runner.has_workers():
+    if begun := bool(runner.workers()):
         runner.call_aside(begin, job)
     detach(runner, f"job-{job.name}-{uuid.uuid4().hex}", _drive, job, overwrite, begun)
 
@@ -69,7 +102,7 @@ class _Driver:
         # What steps make on their way is shared between them too, and survives a restart.
         self.runner.scratch = runner.scratch or f"{job.out}/{SCRATCH}"
         self.record = runner.call(resume, job.out)
-        self.memory, self.memory_limit = Gate(), runner.memory_limit()
+        self.memory, self.memory_limit = Budget(), runner.memory_limit()
         self.errors: dict[str, Exception] = {}
         self.writing = threading.RLock()
 
@@ -107,13 +140,13 @@ class _Driver:
                 self.note(step, state="failed", error=explain(error))
 
     def run_step(self, step: Step, earlier: dict[str, Result]) -> Result:
-        footprint = estimate(step, self.job.out, earlier, self.runner)
-        memory = footprint and footprint.needed()
-        share = Footprint(task=footprint.shared + footprint.task if footprint else 0)
-        with self.memory.admit(share, self.memory_limit):
-            log.info(
-                "%s%s", step.key, f": about {format_bytes(memory)} of memory" if memory else ""
-            )
+        sizes = {name: result.size for name, result in earlier.items()}
+        footprint = estimate_step(step, sizes, self.runner).footprint
+        memory = footprint.needed()
+        with self.memory.admit(
+            Footprint(task=footprint.shared + footprint.task), self.memory_limit
+        ):
+            log.info("%s: about %s of memory", step.key, format_bytes(memory))
             self.note(step, state="running", memory=memory)
             start = time.perf_counter()
             try:

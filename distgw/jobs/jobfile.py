@@ -3,17 +3,18 @@
 import re
 import tomllib
 from dataclasses import dataclass
-from inspect import Parameter
 from pathlib import Path
 from typing import Any
 
 from distgw.core import checks
 from distgw.core.digest import digest_json
+from distgw.core.docstrings import documented
 from distgw.core.errors import InputError
-from distgw.core.urls import absolute
-from distgw.jobs.signatures import calls, check_type, names_a_file, one_of, options_of
-from distgw.jobs.steps import GRAPH, FilePath, Reference, Step, check_values
-from distgw.runtime import Facts, Location
+from distgw.core.options import GIVEN, Given
+from distgw.core.urls import absolute, redacted
+from distgw.jobs.calls import accepts, accepts_paths, function_named, is_path, one_of, parameters_of
+from distgw.jobs.steps import GRAPH, FilePath, Reference, Step
+from distgw.runtime import Facts, Location, plan_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,8 +35,27 @@ class JobFile:
         return digest_json([[step.key, step.call, step.shown] for step in self.steps])
 
 
+@documented
 def load(file: Location | JobFile, *, out: Location | None = None) -> JobFile:
-    """Read and check a job file. Its paths are relative to its folder; `out` replaces its own."""
+    """Read a job file, and check every name and value in it.
+
+    Parameters
+    ----------
+    file : str or path
+        A TOML file. The paths in it are relative to its folder.
+    out : str or path, optional
+        A folder or URL for the results, in place of the one that the file names.
+
+    Returns
+    -------
+    JobFile
+
+    Examples
+    --------
+    $job
+    >>> [step.key for step in dg.jobs.load("job.toml").steps]
+    ['toy/graph', 'toy/spanning_trees']
+    """
     if isinstance(file, JobFile):
         return file
     path = Path(file).expanduser().resolve()
@@ -86,34 +106,49 @@ def _tables(document: Facts, section: str) -> dict[str, Facts]:
 
 def _step(field: str, graph: str, name: str, table: Facts, earlier: list[Step], path: Path) -> Step:
     call = table.pop("call")
-    one_of(f"{field}.call", call, calls())
-    parameters = options_of(call)
+    function = function_named(f"{field}.call", call)
+    parameters, known = parameters_of(function), {f"@{step.name}": step for step in earlier}
     if earlier and parameters:
         table.setdefault(next(iter(parameters)), f"@{GRAPH}")
-    for option in table:
-        one_of(field, option, [*parameters, "call", *(["graphs"] if earlier else [])])
-    for option, parameter in parameters.items():
-        if parameter.default is parameter.empty and option not in table:
-            raise InputError(f"{field} lacks {option}, which {call} needs.")
+    for key in table:
+        one_of(field, key, [*parameters, "call", *(["graphs"] if earlier else [])])
+    for key, parameter in parameters.items():
+        if parameter.default is parameter.empty and key not in table:
+            raise InputError(f"{field} lacks {key}, which {call} needs.")
 
-    def convert(parameter: Parameter, value: Any) -> Any:
+    def converted(key: str, value: Any) -> Any:
+        annotation = parameters[key].annotation
         if isinstance(value, str) and value.startswith("@"):
-            known = [f"@{step.name}" for step in earlier]
-            one_of(f"{field}.{parameter.name}, for the graph {graph}", value, known)
+            one_of(f"{field}.{key}, for the graph {graph}", value, known)
+            if not any(accepts(annotation, kind) for kind in known[value].gives):
+                raise InputError(f"{field}.{key} cannot take what {known[value].call} gives.")
             return Reference(value[1:])
-        check_type(f"{field}.{parameter.name}", parameter, value)
-        texts = value if isinstance(value, list) and parameter.name == "source" else [value]
-        if all(isinstance(text, str) and names_a_file(parameter, text) for text in texts):
-            files = [
-                FilePath(_located(text.replace("{graph}", graph), path.parent)) for text in texts
-            ]
-            return files if texts is value else files[0]
+        if isinstance(value, str) and is_path(annotation):
+            return FilePath(_located(value.replace("{graph}", graph), path.parent))
+        if isinstance(value, list) and accepts_paths(annotation):
+            return [converted(key, str(each)) for each in value]
         return value
 
-    step = Step(graph, name, call, {key: convert(parameters[key], table[key]) for key in table})
-    check_values(field, step)
-    return step
+    arguments = {key: converted(key, value) for key, value in table.items()}
+    try:
+        plan = plan_of(function, **arguments) if hasattr(function, "plan_type") else None
+    except InputError as error:
+        raise InputError(f"{field}: {error}") from None
+    for key, value in arguments.items():
+        is_data = isinstance(getattr(plan, key, GIVEN), Given)  # The plan has checked the rest.
+        if (
+            is_data
+            and not isinstance(value, Reference)
+            and not accepts(parameters[key].annotation, type(value))
+        ):
+            raise InputError(
+                f"{field}.{key} cannot be {redacted(repr(value))}. To pass the result of an "
+                'earlier step, write "@name".'
+            )
+    return Step(graph, name, call, function, arguments, plan)
 
 
 def _located(text: str, folder: Path) -> str:
-    return absolute(text if "://" in text else folder / Path(text).expanduser())
+    return absolute(
+        text if "://" in text or text.startswith("/") else folder / Path(text).expanduser()
+    )

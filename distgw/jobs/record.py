@@ -3,25 +3,28 @@
 import html
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
+from distgw.core.docstrings import documented
 from distgw.core.errors import StoreError
 from distgw.core.urls import absolute, redacted
 from distgw.core.version import __version__
 from distgw.jobs.jobfile import JobFile, load
 from distgw.jobs.steps import store_of
 from distgw.runtime import Client, Facts, Location, choose_runner
-from distgw.storage.access import SILENCE_SECONDS, is_alive, read_status, state_of
-from distgw.storage.durable import stamped
+from distgw.storage.access import is_store, read_status
+from distgw.storage.durable import SILENCE_SECONDS, is_alive, stamped, state_of
 from distgw.storage.tree import ZarrTree
 
 RECORD, CANCEL, SCRATCH = "_job", "_cancel", "_scratch"
 
 
 @dataclass(frozen=True, repr=False)
-class Status:
+class JobStatus:
     """A job's state: running, finished, failed, cancelled, or dead if it has fallen silent."""
 
     url: str
@@ -51,14 +54,47 @@ class Status:
         return f"{self.url}: {self.state}, last heard from at {when}.{advice}"
 
 
-def status(job: Location | JobFile, *, client: Client = None) -> Status:
-    """How a job stands, given its file or its output folder. A single store serves too."""
+@documented
+def status(job: Location | JobFile, *, client: Client = None) -> JobStatus:
+    """Find out how a job stands.
+
+    Parameters
+    ----------
+    job : str, path or JobFile
+        A job file, its output folder, or any single store.
+    $client
+
+    Returns
+    -------
+    JobStatus
+        The job's `state`, and each step's in `to_frame()`.
+
+    Examples
+    --------
+    $job
+    >>> _ = dg.jobs.run("job.toml")
+    >>> dg.jobs.status("results").state
+    'finished'
+    """
     out = output_of(job)
-    return Status(redacted(out), choose_runner(client).call_aside(_read, out))
+    return JobStatus(redacted(out), choose_runner(client).call_aside(_read, out))
 
 
+@documented
 def cancel(job: Location | JobFile, *, client: Client = None) -> None:
-    """Ask a running job to stop, which it does within seconds. Its finished parts are kept."""
+    """Ask a running job to stop, which it does within seconds. Its finished parts are kept.
+
+    Parameters
+    ----------
+    job : str, path or JobFile
+        A job file, or its output folder.
+    $client
+
+    Examples
+    --------
+    $job
+    >>> dg.jobs.cancel("job.toml")  # doctest: +SKIP
+    """
     choose_runner(client).call_aside(_mark_cancelled, output_of(job))
 
 
@@ -71,7 +107,7 @@ def output_of(job: Location | JobFile) -> str:
 def begin(job: JobFile) -> None:
     """Record that a job starts, unless a different one is at work in its folder."""
     tree = ZarrTree(job.out)
-    if tree.document("") is not None:
+    if is_store(job.out):
         raise StoreError(f"{tree.name} is a single store. Give the job a folder of its own.")
     last = tree.document(RECORD)
     if last and is_alive(last) and last["digest"] != job.digest:
@@ -86,13 +122,13 @@ def begin(job: JobFile) -> None:
     tree.write_document(RECORD, stamped(facts | {"steps": steps, "timings": timings}))
 
 
-def read_record(out: str) -> Facts | None:
-    return ZarrTree(out).document(RECORD)
+def read_record(out: str, expected: bool = False) -> Facts | None:
+    return ZarrTree(out).document(RECORD, expected=expected)
 
 
 def resume(out: str) -> Facts:
     """The record that `begin` wrote, as another process finds it."""
-    record = read_record(out)
+    record = read_record(out, expected=True)
     if record is None:
         raise StoreError(
             f"The workers do not share {redacted(out)}. Use a folder that all of them mount, or an "
@@ -104,9 +140,9 @@ def resume(out: str) -> Facts:
 def write_record(out: str, record: Facts) -> bool:
     """Returns whether the job has been asked to stop."""
     tree = ZarrTree(out)
-    if tree.document(RECORD) is not None:  # Workers that cannot see the folder must not make one.
+    if RECORD in tree.children():  # Workers that cannot see the folder must not make one.
         tree.write_document(RECORD, stamped(record))
-    return tree.document(CANCEL) is not None
+    return CANCEL in tree.children()
 
 
 def _read(out: str) -> Facts:
@@ -127,11 +163,11 @@ def _record_of_store(url: str) -> Facts:
             f"No job has started at {redacted(url)}. Check the path. A job that was submitted to "
             "a cluster without workers starts when the first one joins."
         )
-    step = found | {"call": found.get("kind"), "progress": _progress(found)}
+    step = {**found, "call": found.get("kind"), "progress": _progress(found)}
     return {"state": found["state"], "heartbeat": found["heartbeat"], "steps": {"store": step}}
 
 
-def _progress(found: Facts) -> str:
+def _progress(found: Mapping[str, Any]) -> str:
     return "{round}: {done} of {parts}".format_map(found) if "round" in found else ""
 
 

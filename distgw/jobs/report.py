@@ -6,7 +6,6 @@ import inspect
 import io
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -14,7 +13,10 @@ import pandas as pd
 from dask.utils import format_bytes
 
 import distgw
-from distgw.core.errors import DistgwError, InputError, option
+from distgw.core.docstrings import documented
+from distgw.core.errors import DistgwError, InputError
+from distgw.core.urls import absolute
+from distgw.io.files import File, created
 from distgw.jobs.jobfile import JobFile
 from distgw.jobs.record import output_of, status
 from distgw.jobs.steps import GRAPH, store_of
@@ -27,10 +29,28 @@ MAX_NODES_SHOWN = 50_000
 """A larger result is given by its summary, since a table or picture would load all of it."""
 
 
+@documented
 def report(
     job: Location | JobFile, file: Location, *, overwrite: bool = False, client: Client = None
 ) -> None:
-    """Write a page of a job's parameters, summaries, tables, plots and timings, so far."""
+    """Write one HTML page of a job's parameters, summaries, tables, plots and timings so far.
+
+    Parameters
+    ----------
+    job : str, path or JobFile
+        A job file, or its output folder.
+    file : str or path
+        The page to write.
+    overwrite : bool, default False
+        Whether to replace that file.
+    $client
+
+    Examples
+    --------
+    $job
+    >>> _ = dg.jobs.run("job.toml")
+    >>> dg.jobs.report("job.toml", "report.html")
+    """
     out, found = output_of(job), status(job, client=client)
     if "name" not in found.summary:
         raise InputError(f"{found.url} is a single store. Give a job file, or a job's folder.")
@@ -46,15 +66,8 @@ def report(
             entry["error"] = str(error)
         sections.setdefault(name, []).append(entry)
     page = _template().render(job=found.summary, url=found.url, sections=sections, graph_step=GRAPH)
-    try:
-        with Path(file).expanduser().open("w" if overwrite else "x", encoding="utf-8") as stream:
-            stream.write(page)
-    except FileExistsError:
-        raise InputError(
-            f"{file} exists. Give another name, or {option('overwrite', True)}."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}.") from None
+    with created(File(absolute(file), 0), overwrite) as stream:
+        stream.write(page.encode())
 
 
 def _template() -> jinja2.Template:

@@ -1,146 +1,254 @@
 """Runs tasks on a Dask cluster, whose files the client may not be able to see."""
 
+import asyncio
+import concurrent.futures
 import contextlib
 import logging
+import math
+import os
+import queue
+import tempfile
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from typing import Any, TypeVar
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import dask
 from dask.utils import format_bytes
-from distributed import Client, Future, KilledWorker, as_completed
-from distributed.comm import CommClosedError
+from distributed import Client, Future, KilledWorker
+from distributed.comm import CommClosedError, get_address_host
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import ClusterError, LimitError, option
-from distgw.runtime.memory import Footprint
-from distgw.runtime.runner import Round, Runner, Written
-from distgw.runtime.shipping import Parcel, ship
-from distgw.runtime.tasks import Call, Piece, Task, unwrap, versions
+from distgw.runtime.memory import INTERPRETER_BYTES, Footprint, process_limit
+from distgw.runtime.runner import Round, Runner, Written, unwrap
+from distgw.runtime.shipping import FutureStore, Parcel
+from distgw.runtime.status import COMPILING, announce_compiling
+from distgw.runtime.tasks import Call, Piece, Task, TooSmall, facts_or_error, versions
+from distgw.runtime.workers import Placement, Worker, placements, workers_of
 from distgw.storage.memory import MemoryStore
-from distgw.storage.store import Facts, Header, Part, Store
+from distgw.storage.store import Facts, Store
 
 T = TypeVar("T")
 
 MAX_BYTES_THROUGH_CLIENT = 512 << 20
+MAX_BYTES_IN_EACH_TASK = 1 << 16
+PATIENCE_SECONDS = 1
+"""After this long without an answer, we look for tasks that are stuck on a frozen worker."""
 
 _NO_ADVICE_TO_SCATTER = {"distributed.admin.large-graph-warning-threshold": "1 GiB"}
 
 log = logging.getLogger("distgw")
 _submitting = threading.Lock()
+_listening: weakref.WeakSet[Client] = weakref.WeakSet()
+
+Submit = Callable[[list[int], Facts], list[Future]]
+"""Submits the tasks of these indices, with these options of `Client.map`."""
 
 
 class Cluster(Runner):
     def __init__(self, client: Client) -> None:
+        if client.asynchronous:
+            raise ClusterError(
+                "distgw cannot use an asynchronous client. Make it without that option."
+            )
         self.client = client
         self.scratch = dask.config.get("distgw.scratch", None)
-        self._awaited: dict[int, set[Future]] = {}
+        if self.connected and client not in _listening:
+            _listening.add(client)
+            client.subscribe_topic(COMPILING, lambda event: announce_compiling())
 
     @property
     def connected(self) -> bool:
         return bool(self.client.status == "running")
 
     def run(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> Written:
-        with self._awaiting() as futures:
-            futures.update(self._submit(work, store, pieces))
-            self.check_cancelled()
-            for future, outcome in as_completed(futures, self.client.loop, with_results=True):
-                futures.remove(future)
-                future.release()  # Or Dask would run it again if its worker died.
-                index, part = unwrap(outcome)
-                yield index, part if store.url else store.write(work.name, index, part)
+        name, inputs = f"{work.kind.lower()}-{work.name}", list[Future]()
+        parts: dict[Future, Future] = {}
+
+        def submit(indices: list[int], where: Facts) -> list[Future]:
+            group = f"{name}-{uuid.uuid4().hex}"
+            shared = ([each] * len(indices) for each in inputs)
+            own = [Piece(index, pieces[index]) for index in indices]
+            keys = [(group, index) for index in indices]
+            futures = self.client.map(Task.run, [task] * len(own), own, *shared, key=keys, **where)
+            if not isinstance(store, FutureStore):
+                return futures
+            keys = [(f"facts-{group}", index) for index in indices]
+            facts = self.client.map(facts_or_error, futures, key=keys, priority=10)
+            parts.update(zip(facts, futures, strict=True))
+            return facts
+
+        with self._explained(), _quietly():
+            parcel = Parcel(work, self.client, inputs)
+            task: Any = Task(parcel, store if store.url else None, versions())
+            if parcel.nbytes > MAX_BYTES_IN_EACH_TASK and len(pieces) > 1:
+                task = self.client.submit(
+                    Task.identity, task, key=f"plan-{name}-{uuid.uuid4().hex}"
+                )
+        for index, future, facts in self._completed(
+            submit, [*pieces], work.footprint, not store.url
+        ):
+            if isinstance(store, FutureStore):
+                store.futures[work.name, index] = parts.pop(future)
+            yield index, facts if store.url else store.write(work.name, index, facts)
 
     def call(self, function: Callable[..., T], *args: Any) -> T:
-        key = f"{function.__name__.strip('_')}-{uuid.uuid4().hex}"
-        with self._awaiting() as futures:
-            if not self.has_workers():
-                log.warning("Waiting for a worker to join the cluster.")
-            futures.add(future := self.client.submit(Call(function, args), key=key, priority=10))
-            self.check_cancelled()
-            outcome = future.result()
-            futures.clear()
-        return unwrap(outcome)
+        def submit(_: list[int], where: Facts) -> list[Future]:
+            key = f"{function.__name__.strip('_')}-{uuid.uuid4().hex}"
+            return [self.client.submit(Call(function, args), key=key, priority=10, **where)]
+
+        ((_, _, value),) = self._completed(submit, [0], Footprint(shared=-INTERPRETER_BYTES), False)
+        return value
 
     def call_aside(self, function: Callable[..., T], *args: Any) -> T:
-        with self._explained():
-            for worker in self.client.nthreads():
-                answers = self._broadcast(Call(function, args).aside, workers=[worker])
-                if answers:
-                    return unwrap(answers[worker])
+        """Asks one worker, and another each time that none has answered for a while."""
+        asked, workers = set[Any](), self.workers()
+        while workers or asked:
+            if workers:
+                asked.add(self._ask(Call(function, args), workers.pop(0).address))
+            done, asked = concurrent.futures.wait(asked, PATIENCE_SECONDS, "FIRST_COMPLETED")
+            with self._explained():
+                for answers in (each.result() for each in done):
+                    for outcome in answers.values():
+                        return unwrap(outcome)
         raise ClusterError(
             "The cluster has no worker just now. Add one, or leave out the scheduler."
         )
 
-    def everywhere(self, function: Callable[..., T], *args: Any) -> dict[str, T]:
+    def everywhere(
+        self, function: Callable[..., T], *args: Any, seconds: float | None = None
+    ) -> dict[str, T]:
+        call = Call(function, args)
+        asked = [self._ask(call, each.address) for each in self.workers() if not each.is_frozen]
         with self._explained():
-            return self._broadcast(Call(function, args).aside)
+            answers = (each.result() for each in concurrent.futures.wait(asked, seconds).done)
+            return {who: unwrap(outcome) for each in answers for who, outcome in each.items()}
 
-    def has_workers(self) -> bool:
+    def workers(self) -> list[Worker]:
         with self._explained():
-            return bool(self.client.nthreads())
-
-    def cancel(self) -> None:
-        super().cancel()
-        for futures in list(self._awaited.values()):
-            self._cancel(futures)
+            return workers_of(self.client)
 
     def reach(self, store: Store) -> Store:
-        return store if isinstance(store, MemoryStore) else _OnWorkers(store, self)
+        return store if isinstance(store, MemoryStore) else cast(Store, _OnWorkers(store, self))
 
-    def check_memory(self, footprint: Footprint, in_memory: bool) -> None:
-        if in_memory and footprint.stored > MAX_BYTES_THROUGH_CLIENT:
+    def memory_store(self) -> MemoryStore:
+        return FutureStore()
+
+    def memory_limit(self) -> int:
+        largest = max((each.memory_limit for each in self.workers()), default=math.inf)
+        return int(largest) if largest < math.inf else self.call(process_limit)
+
+    def temporary_folder(self, footprint: Footprint) -> str | None:
+        is_small = footprint.stored <= MAX_BYTES_THROUGH_CLIENT
+        if is_small and footprint.needed(in_memory=True) <= self.memory_limit():
+            return None
+        hosts = [each.address for each in self.workers()]
+        if not all(h.startswith("inproc") or get_address_host(h) == "127.0.0.1" for h in hosts):
+            return None
+        folder = tempfile.mkdtemp(
+            prefix="distgw-", dir=dask.config.get("temporary-directory", None)
+        )
+        if self.call(os.path.isdir, folder):  # Or the workers are behind a tunnel.
+            return folder
+        Path(folder).rmdir()
+        return None
+
+    def check(self, footprint: Footprint, inputs: Iterable[Store], in_memory: bool) -> None:
+        most = format_bytes(MAX_BYTES_THROUGH_CLIENT)
+        for store in inputs:
+            if isinstance(store, MemoryStore) and store.nbytes > MAX_BYTES_THROUGH_CLIENT:
+                raise LimitError(
+                    f"An input holds {format_bytes(store.nbytes)} in the client's memory, and at "
+                    f"most {most} is shipped to workers. Make it with {option('out')}, so that "
+                    "they can load it themselves."
+                )
+        if in_memory and footprint.result > MAX_BYTES_THROUGH_CLIENT:
             raise LimitError(
-                f"This job stores about {format_bytes(int(footprint.stored))}, and at most "
-                f"{format_bytes(MAX_BYTES_THROUGH_CLIENT)} may pass through the client. Give "
-                f"{option('out')}, or name a shared folder in the Dask setting distgw.scratch."
+                f"The result takes about {format_bytes(int(footprint.result))}, and at most {most} "
+                f"may pass through the client. Give {option('out')}, or name a shared folder in "
+                "the Dask setting distgw.scratch."
             )
-        footprint.check(self.memory_limit(), in_memory=False)
+        super().check(footprint, inputs, in_memory)
 
-    def check_input(self, store: Store) -> None:
-        if isinstance(store, MemoryStore) and store.nbytes > MAX_BYTES_THROUGH_CLIENT:
-            raise LimitError(
-                f"An input holds {format_bytes(store.nbytes)} in the client's memory, and at most "
-                f"{format_bytes(MAX_BYTES_THROUGH_CLIENT)} is shipped to workers. Make it with "
-                f"{option('out')}, so that they can load it themselves."
-            )
+    def _completed(
+        self, submit: Submit, indices: list[int], footprint: Footprint, in_memory: bool
+    ) -> Iterator[tuple[int, Future, Any]]:
+        """Each task's outcome as it ends. A stuck one is submitted again, and the first counts."""
+        ended: queue.SimpleQueue[Future] = queue.SimpleQueue()
+        pending: dict[Future, tuple[int, Placement]] = {}
+        left, copied = set(indices), set[Future]()
 
-    def _submit(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> list[Future]:
-        name = f"{work.kind.lower()}-{work.name}-{uuid.uuid4().hex}"
-        # Dask's setting is process-wide, and threads must restore it in order.
-        with _submitting, dask.config.set(_NO_ADVICE_TO_SCATTER):
-            stores: list[MemoryStore] = []
-            task = Task(Parcel(work, stores), store if store.url else None, versions())
-            inputs = [ship(self.client, each) for each in stores]
-            plan = self.client.submit(Task.identity, task, key=f"plan-{name}")
-            return self.client.map(
-                Task.run,
-                [plan] * len(pieces),
-                [Piece(index, piece) for index, piece in pieces.items()],
-                *([future] * len(pieces) for future in inputs),
-                key=[(name, index) for index in pieces],
-            )
+        def start(some: list[int]) -> None:
+            if not (workers := self.workers()):
+                log.warning("Waiting for a worker to join the cluster.")
+            for place in placements(some, workers, footprint.needed(in_memory)):
+                is_loose = bool(place.workers) and not place.is_strict
+                with _quietly():
+                    futures = submit(
+                        place.indices, {"workers": place.workers, "allow_other_workers": is_loose}
+                    )
+                for index, future in zip(place.indices, futures, strict=True):
+                    pending[future] = index, place
+                    future.add_done_callback(ended.put)
 
-    def _broadcast(self, function: Any, workers: list[str] | None = None) -> dict[str, Any]:
-        # A worker may leave at any time.
-        return self.client.run(function, workers=workers, on_error="ignore")
-
-    def _cancel(self, futures: set[Future]) -> None:
-        if futures and self.connected:
-            with contextlib.suppress(OSError):
-                self.client.cancel(list(futures))
-
-    @contextlib.contextmanager
-    def _awaiting(self) -> Iterator[set[Future]]:
-        """A set for futures, which are cancelled when the wait ends, as on an interrupt."""
-        futures: set[Future] = set()
-        self._awaited[id(futures)] = futures
         try:
             with self._explained():
-                yield futures
+                start(indices)
+                while left:
+                    self.check_cancelled()
+                    try:
+                        futures = [ended.get(timeout=PATIENCE_SECONDS)]
+                    except queue.Empty:
+                        stuck = (
+                            self._stuck({f: p for f, (i, p) in pending.items() if i in left})
+                            - copied
+                        )
+                        copied |= stuck
+                        if stuck:
+                            start(sorted({pending[future][0] for future in stuck}))
+                        continue
+                    futures += [ended.get() for _ in range(ended.qsize())]
+                    for future, outcome in zip(futures, self.client.gather(futures), strict=True):
+                        index, _ = pending.pop(future)
+                        future.release()  # Or Dask would run it again if its worker died.
+                        if isinstance(outcome, TooSmall):
+                            footprint.check(self.memory_limit(), in_memory)
+                            start([index])
+                        elif index in left:
+                            left.remove(index)
+                            yield index, future, unwrap(outcome)
         finally:
-            self._cancel(self._awaited.pop(id(futures)))
+            if pending and self.connected:
+                with contextlib.suppress(OSError):
+                    self.client.cancel([*pending])
+
+    def _stuck(self, places: Mapping[Future, Placement]) -> set[Future]:
+        """The tasks that are on a frozen worker, or are bound to workers that have left."""
+        workers = self.workers()
+        alive = {each.address for each in workers if not each.is_frozen}
+        frozen = [each.address for each in workers if each.is_frozen]
+        held = (
+            {str(key) for keys in self.client.processing(frozen).values() for key in keys}
+            if frozen
+            else ()
+        )
+        return {
+            future
+            for future, place in places.items()
+            if str(future.key).replace("facts-", "", 1) in held
+            or (place.is_strict and alive.isdisjoint(place.workers or ()))
+        }
+
+    def _ask(self, call: Call, worker: str) -> concurrent.futures.Future[dict[str, Any]]:
+        async def ask() -> Any:  # A worker that has left gives no answer.
+            return await cast(Any, self.client.run(call.aside, workers=[worker], on_error="ignore"))
+
+        return asyncio.run_coroutine_threadsafe(ask(), cast(Any, self.client.loop).asyncio_loop)
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -164,34 +272,28 @@ class Cluster(Runner):
             raise lost from error
 
 
-class _OnWorkers(Store):
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    # Dask's setting is process-wide, and threads must restore it in order.
+    with _submitting, dask.config.set(_NO_ADVICE_TO_SCATTER):
+        yield
+
+
+class _OnWorkers:
     """A store that the client uses by asking a worker. Sent to a worker, it is the store itself."""
 
     def __init__(self, store: Store, cluster: Cluster) -> None:
         self._store, self._cluster = store, cluster
-        self.identity, self.url = store.identity, store.url
+        self.identity, self.url, self.sources = store.identity, store.url, store.sources
 
     def __reduce__(self) -> Any:
         return self._store.__reduce__()
 
-    def write(self, round_name: str, index: int, part: Part) -> Facts:
-        return self._cluster.call(self._store.write, round_name, index, part)
+    def __getattr__(self, name: str) -> Any:
+        method = getattr(self._store, name)
+        if not self._cluster.connected and name not in ("write", "release", "commit", "report"):
+            return method  # A result outlives its client, if its storage is in sight.
+        return partial(self._cluster.call_aside if name == "report" else self._cluster.call, method)
 
-    def read(self, round_name: str, index: int, name: str) -> Array:
-        if not self._cluster.connected:  # A result outlives its client, if it is in sight.
-            return self._store.read(round_name, index, name)
-        return frozen(self._cluster.call(self._store.read, round_name, index, name))
-
-    def facts(self, round_name: str, count: int) -> list[Facts | None]:
-        if not self._cluster.connected:
-            return self._store.facts(round_name, count)
-        return self._cluster.call(self._store.facts, round_name, count)
-
-    def release(self, round_name: str) -> None:
-        self._cluster.call(self._store.release, round_name)
-
-    def commit(self, header: Header, scaffolding: Sequence[str]) -> None:
-        self._cluster.call(self._store.commit, header, scaffolding)
-
-    def report(self, status: Facts) -> None:
-        self._cluster.call_aside(self._store.report, status)
+    def read(self, *args: Any) -> Array:
+        return frozen(self.__getattr__("read")(*args))

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def detach(cluster: Cluster, key: str, driver: Callable[..., object], *args: Any) -> None:
     """Have a worker call `driver(runner, *args)`. If that worker dies, another starts it again."""
-    if cluster.has_workers():
+    if cluster.workers():
         cluster.call_aside(check_versions, versions())
     task = Call(_drive, (driver, cluster.scratch, args))
     fire_and_forget(cluster.client.submit(task, key=key, priority=100))

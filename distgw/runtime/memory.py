@@ -1,13 +1,16 @@
-"""Memory is projected before a job starts, and rationed while it runs."""
+"""Memory is estimated before a plan starts, and rationed while it runs."""
 
 import contextlib
+import functools
+import importlib.util
+import runpy
 import sys
 import threading
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import dask
-import psutil
 from dask.utils import format_bytes, parse_bytes
 
 from distgw.core.errors import LimitError, option
@@ -76,32 +79,62 @@ class Footprint(NamedTuple):
 
 def process_limit() -> int:
     """The memory of this process: a worker's limit, `distgw.memory-limit`, or the machine's."""
-    if "distributed" in sys.modules:
-        with contextlib.suppress(ValueError):  # Not in a worker.
-            if limit := sys.modules["distributed"].get_worker().memory_manager.memory_limit:
-                return int(limit)
-    return parse_bytes(dask.config.get("distgw.memory-limit", psutil.virtual_memory().total))
+    worker = current_worker()
+    limit = worker and worker.memory_manager.memory_limit
+    return int(limit or parse_bytes(dask.config.get("distgw.memory-limit", _machine_limit())))
 
 
-class Gate:
-    """Lets a task start only when its memory is free, however many threads are idle."""
+def current_worker() -> Any:
+    """The Dask worker whose task this thread runs, if any."""
+    with contextlib.suppress(KeyError, ValueError):
+        return sys.modules["distributed"].get_worker()
+    return None
+
+
+@functools.cache
+def _machine_limit() -> int:
+    """Dask's own figure, which heeds a container's limit. Importing its package takes too long."""
+    package: Any = importlib.util.find_spec("distributed")
+    return int(runpy.run_path(str(Path(package.origin).with_name("system.py")))["MEMORY_LIMIT"])
+
+
+class Budget:
+    """The memory of a process, which its tasks and its cache share.
+
+    A task starts only when its memory is free, however many threads are idle. The cache may use
+    all that tasks leave, and so always has room for what their plan was admitted for.
+    """
 
     def __init__(self) -> None:
-        self._taken = 0
+        self._running: list[Footprint] = []
         self._changed = threading.Condition()
 
     @contextlib.contextmanager
     def admit(self, footprint: Footprint, limit: int) -> Iterator[None]:
-        room, share = USABLE_SHARE * limit - footprint.peak(), int(footprint.task)
+        """Wait until a task fits. `footprint.stored` is what its store keeps in this process."""
+
+        def fits() -> bool:
+            is_first = not (footprint.task and any(each.task for each in self._running))
+            return is_first or _left([*self._running, footprint], limit) >= footprint.shared
+
         with self._changed:
-            self._changed.wait_for(lambda: self._taken <= max(room, 0))
-            self._taken += share
+            self._changed.wait_for(fits)
+            self._running.append(footprint)
         try:
             yield
         finally:
             with self._changed:
-                self._taken -= share
+                self._running.remove(footprint)
                 self._changed.notify_all()
 
+    def room_for_cache(self, limit: int) -> float:
+        running = self._running.copy()
+        return max([_left(running, limit), *(each.shared for each in running)])
 
-gate = Gate()
+
+def _left(tasks: Sequence[Footprint], limit: int) -> float:
+    stored = max((each.stored for each in tasks), default=0)
+    return USABLE_SHARE * limit - INTERPRETER_BYTES - stored - sum(each.task for each in tasks)
+
+
+budget = Budget()

@@ -1,17 +1,21 @@
 """Plans: what a call will compute, as an object that can be checked, estimated and run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar, cast, get_args
 
+import numpy as np
+
+from distgw.core.digest import digest_array
 from distgw.core.options import Options
 from distgw.core.urls import Location
 from distgw.runtime.choose import Client, choose_runner
 from distgw.runtime.memory import Footprint, Size
 from distgw.runtime.result import Result
-from distgw.runtime.run import Run, run_job
+from distgw.runtime.run import Run, carry_out
 from distgw.runtime.runner import Threads
+from distgw.storage.store import as_stored, is_array
 
 R = TypeVar("R", bound=Result)
 
@@ -66,11 +70,53 @@ class Plan(Options, ABC, Generic[R]):
     ) -> R:
         """Compute the result, or what is missing of it at `out`."""
         runner = Threads() if self.is_local and out is None else choose_runner(client)
-        identity = {"revision": self.revision, **self.identity(**inputs)}
-        footprint = self.footprint(self.size(**inputs))
-        rounds = partial(self.rounds, **inputs)
-        return run_job(self.result_type(), identity, rounds, footprint, out, overwrite, runner)
+        result_type, results = self.result_type(), list[Result]()
+        named = {
+            "kind": result_type.__name__,
+            "plan": type(self).__name__,
+            "revision": self.revision,
+        }
+        identity = as_stored(_described(self.identity(**inputs), results) | named)
+        footprint = with_labels(self.footprint(self.size(**inputs)), results)
+        stores, rounds = [each.store for each in results], partial(self.rounds, **inputs)
+        found = carry_out(
+            identity,
+            result_type.all_dimensions(),
+            stores,
+            rounds,
+            footprint,
+            out,
+            overwrite,
+            runner,
+        )
+        return result_type.for_user(*found)
 
     @classmethod
     def result_type(cls) -> type[R]:
         return cast(type[R], get_args(cast(Any, cls).__orig_bases__[0])[0])
+
+
+def with_labels(footprint: Footprint, inputs: Iterable[Result]) -> Footprint:
+    """A result carries a copy of its input's text labels, which one task holds while it copies."""
+    labels = max((each.summary.get("label_bytes", 0) for each in inputs), default=0)
+    return footprint._replace(
+        task=max(footprint.task, 2 * labels), result=footprint.result + labels
+    )
+
+
+def _described(value: Any, results: list[Result]) -> Any:
+    """A value as JSON, with fingerprints in place of data. Its results are added to the list."""
+    if isinstance(value, Result):
+        results.append(value)
+        return value.fingerprint
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype.name}{list(value.shape)} {digest_array(value)}"
+    if is_array(value):
+        return f"object[{len(value)}] {digest_array(value)}"
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Mapping):
+        return {name: _described(item, results) for name, item in value.items()}
+    return (
+        [_described(item, results) for item in value] if isinstance(value, list | tuple) else value
+    )

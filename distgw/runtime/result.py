@@ -1,22 +1,37 @@
-"""The base of everything that a job returns."""
+"""The base of everything that a plan returns."""
 
 import html
 import weakref
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from distgw.core.arrays import Array
 from distgw.core.digest import digest_json
+from distgw.core.errors import InputError
 from distgw.core.urls import Location, absolute, redacted
 from distgw.runtime import worker_cache
 from distgw.runtime.choose import Client, choose_runner
-from distgw.runtime.memory import Size
+from distgw.runtime.memory import Footprint, Size
+from distgw.runtime.run import Run, carry_out
 from distgw.storage.access import open_store
-from distgw.storage.store import Header, Store
+from distgw.storage.chunks import ArrayInfo
+from distgw.storage.store import Dimensions, Facts, Header, Store
+
+if TYPE_CHECKING:
+    import dask.dataframe
+    import xarray
 
 R = TypeVar("R", bound="Result")
 T = TypeVar("T")
+
+RESULT_TYPES: dict[str, type["Result"]] = {}
+"""Every subclass that has been imported, by the kind that its stores record."""
+
+_COMMON_DIMENSIONS: dict[str, tuple[str, ...]] = {
+    "nodes/labels": ("node",),
+    "coordinates/points": ("node", "axis"),
+}
 
 
 class Result:
@@ -37,6 +52,14 @@ class Result:
 
     def __init__(self, store: Store, header: Header) -> None:
         vars(self).update(store=store, header=header)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        RESULT_TYPES[cls.__name__] = cls
+
+    @classmethod
+    def all_dimensions(cls) -> Dimensions:
+        return _COMMON_DIMENSIONS | dict(cls.dimensions)
 
     @classmethod
     def for_user(cls, store: Store, header: Header) -> Self:
@@ -80,6 +103,48 @@ class Result:
         """One piece of the rows of `to_frame`."""
         return cast(Any, self).to_frame()
 
+    def save(self, url: Location, *, overwrite: bool = False, client: Client = None) -> Self:
+        """Write the store that `out=url` would have written, and return the stored result."""
+
+        def copy(run: Run) -> Facts:
+            for name, count in self.header.rounds.items():
+                pieces = zip(
+                    range(count),
+                    self.store.describe(name, count),
+                    self.store.facts(name, count),
+                    strict=True,
+                )
+                run.round(name, _copied_part, [*pieces], self.store, name)
+            return self.header.summary
+
+        arrays = [self.store.describe(*each) for each in self.header.rounds.items()]
+        largest = max(
+            (info["nbytes"] for parts in arrays for part in parts for info in part.values()),
+            default=0,
+        )
+        needs = (self.all_dimensions(), [self.store], copy, Footprint(task=2 * largest))
+        return self.for_user(
+            *carry_out(self.header.plan, *needs, url, overwrite, choose_runner(client))
+        )
+
+    def to_xarray(self) -> "xarray.Dataset":
+        """The stored arrays, joined over their parts, as a lazy dataset with named dimensions."""
+        from distgw.storage.xarray_view import as_dataset
+
+        return as_dataset(self.store, self.header, self.all_dimensions(), chunked=True)
+
+    def to_dask(self) -> "dask.dataframe.DataFrame":
+        """The table of `to_frame` as a Dask DataFrame, which loads a piece at a time."""
+        import dask.dataframe
+
+        if not hasattr(self, "to_frame"):
+            raise InputError(f"A {type(self).__name__} has no table. Use to_xarray.")
+        meta, pieces = self.partial_frame(0).iloc[:0], range(self.n_frames)
+        return dask.dataframe.from_map(self.partial_frame, pieces, meta=meta)
+
+    def __dask_tokenize__(self) -> str:
+        return self.store.identity
+
     def n_parts(self, round_name: str) -> int:
         return self.header.rounds.get(round_name, 0)
 
@@ -119,3 +184,13 @@ def display(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
     return f"{value:,}" if type(value) is int else str(value)
+
+
+def _copied_part(
+    source: Store, round_name: str, piece: tuple[int, dict[str, ArrayInfo], Facts]
+) -> Iterator[tuple[str, Any]]:
+    index, arrays, facts = piece
+    for name, info in arrays.items():
+        read = source.read_text if info["dtype"] == "string" else source.read
+        yield name, read(round_name, index, name)
+    yield from facts.items()

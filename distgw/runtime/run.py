@@ -1,33 +1,42 @@
-"""The one shape of all long work: a plan, rounds of parts, and a commit.
+"""A run of a plan: rounds of parts, and then a commit.
 
-Each part is a pure function of the plan and its index. So a part may run twice, and a job that
+Each part is a pure function of the plan and its index. So a part may run twice, and a run that
 is started again replays its rounds, skipping every part that the store already has.
 """
 
 import contextlib
 import logging
+import shutil
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar, cast
 
-import numpy as np
 import typing_extensions
 from dask.utils import format_bytes
 
-from distgw.core.digest import digest_array, digest_json
-from distgw.core.errors import ClusterError, StoreError, option
-from distgw.core.urls import Location, absolute, redacted
+from distgw.core.errors import ClusterError, StoreError
+from distgw.core.urls import Location, absolute
 from distgw.runtime import worker_cache
-from distgw.runtime.choose import Client, choose_runner
+from distgw.runtime.choose import choose_runner
 from distgw.runtime.memory import Footprint
-from distgw.runtime.result import Result
-from distgw.runtime.runner import Projection, Round, Runner
+from distgw.runtime.runner import Round, Runner
 from distgw.runtime.status import heartbeat, with_progress
-from distgw.storage.access import claim, open_store
-from distgw.storage.memory import MemoryStore
-from distgw.storage.store import DamageError, Facts, Header, Part, Store, as_stored, items_of
+from distgw.storage.access import claim, open_result_of
+from distgw.storage.scratch import is_scratch_store, mark_used, scratch_name
+from distgw.storage.store import (
+    DamageError,
+    Dimensions,
+    Facts,
+    Header,
+    Part,
+    Status,
+    Store,
+    as_stored,
+    items_of,
+)
 
-R = TypeVar("R", bound=Result)
 T = TypeVar("T")
 Typed = typing_extensions.TypeVar("Typed", bound=Mapping[str, Any], default=Facts)
 Items = Iterator[tuple[str, Any]]
@@ -36,13 +45,12 @@ log = logging.getLogger("distgw")
 
 
 class Run:
-    """What a driver steps through. Its tasks read earlier rounds from `store`."""
+    """One execution of a plan. Its tasks read earlier rounds from `store`."""
 
     def __init__(self, kind: str, store: Store, runner: Runner, footprint: Footprint) -> None:
         self.store, self.runner, self.footprint = store, runner, footprint
-        self.status: Facts = {"kind": kind}
+        self.status: Status = {"kind": kind}
         self.n_parts: dict[str, int] = {}
-        self.intermediate: list[str] = []
         self.began = time.monotonic()
 
     def round(
@@ -56,7 +64,7 @@ class Run:
         self.n_parts[name] = len(pieces)
         facts: dict[int, Any] = self._written(name)
         missing = {index: piece for index, piece in enumerate(pieces) if index not in facts}
-        self.status.update(round=name, parts=len(pieces), done=len(facts))
+        self.status.update({"round": name, "parts": len(pieces), "done": len(facts)})
         if not missing:
             return list(facts.values())
         work = Round(self.status["kind"], name, function, shared, self.footprint)
@@ -70,7 +78,7 @@ class Run:
                     facts[index] = found
                     self.status["done"] = len(facts)
         except DamageError:
-            # A twin of this job may have finished the round, and released what it was made from.
+            # An identical call may have finished the round, and released its inputs.
             facts = self._written(name)
             if len(facts) < len(pieces):
                 raise
@@ -84,7 +92,6 @@ class Run:
         """Free rounds that later ones have used up. They are not in the result."""
         for name in names:
             del self.n_parts[name]
-            self.intermediate.append(name)
             self.store.release(name)
         self.unload(*names)
 
@@ -92,8 +99,8 @@ class Run:
         """Drop what tasks have `held` of these rounds."""
         owners = [f"{self.store.identity}/{name}" for name in names]
         worker_cache.forget(*owners)
-        with contextlib.suppress(ClusterError):  # Or it would hide why a job stopped.
-            self.runner.everywhere(worker_cache.forget, *owners)
+        with contextlib.suppress(ClusterError):  # Or it would hide why a run stopped.
+            self.runner.everywhere(worker_cache.forget, *owners, seconds=1)
 
     def _written(self, name: str) -> dict[int, Facts]:
         stored = self.store.facts(name, self.n_parts[name])
@@ -105,52 +112,66 @@ def held(store: Store, round_name: str, name: Any, build: Callable[[], T]) -> T:
     return worker_cache.hold(f"{store.identity}/{round_name}", name, build)
 
 
-def run_job(
-    result_type: type[R],
-    plan: Mapping[str, Any],
-    steps: Callable[[Run], Mapping[str, Any]],
+def carry_out(
+    identity: Facts,
+    dimensions: Dimensions,
+    inputs: Sequence[Store],
+    rounds: Callable[[Run], Mapping[str, Any]],
     footprint: Footprint,
     out: Location | None,
     overwrite: bool,
-    client: Client,
-) -> R:
-    """Carry out a plan, or what is left of it.
-
-    `plan` holds all that decides the result: JSON values, arrays and other results. `steps` runs
-    the rounds and returns the summary.
-    """
-    runner = choose_runner(client)
-    if runner.rehearsing:
-        raise Projection(footprint)
-    kind = result_type.__name__
-    facts = as_stored({"kind": kind} | _describe(plan))
-    if out is None and runner.scratch:
-        out = f"{runner.scratch}/{kind.lower()}-{digest_json(facts)}.zarr"
-    inputs = {name: value.store for name, value in plan.items() if isinstance(value, Result)}
-    for source in inputs.values():
-        runner.check_input(source)
-    runner.check_memory(footprint, in_memory=out is None)
+    runner: Runner,
+) -> tuple[Store, Header]:
+    """Run what is left of the `rounds`, into the store that `out` names or into one of our own."""
+    kind = identity["kind"]
     log.info("%s: about %s of memory a process", kind, format_bytes(footprint.peak()))
-    if out is None:
-        run = Run(kind, MemoryStore(), runner, footprint)
-        return result_type.for_user(run.store, _carry_out(run, facts, inputs, steps))
+    sources = {url for each in inputs for url in (each.url, *each.sources) if url}
 
-    url = absolute(out)
-    _refuse_inputs(url, inputs)
-    store, finished = runner.call(claim, url, facts, overwrite)
-    if finished is None:
+    def mark_borrowed() -> None:
+        if borrowed := [url for url in sources if is_scratch_store(url)]:
+            runner.call_aside(mark_used, borrowed)
+
+    def finish(store: Store) -> Header:
+        run, owners = Run(kind, store, runner, footprint), [each.identity for each in inputs]
+        runner.everywhere(worker_cache.make_way, owners, footprint.shared, seconds=1)
         try:
-            _carry_out(Run(kind, runner.reach(store), runner, footprint), facts, inputs, steps)
-        except StoreError:
-            # A twin of this job may have finished first, and cleared the intermediate.
-            if not runner.call(_holds, url, facts):
-                raise
-        store, finished = runner.call(open_store, url)
-        if digest_json(finished.plan) != digest_json(facts):
-            raise StoreError(
-                f"Another job replaced {redacted(url)}. Give each its own {option('out')}."
-            )
-    return result_type.for_user(runner.reach(store), finished)
+            with heartbeat(store, run.status, mark_borrowed):
+                header = Header(identity, dict(items_of(rounds(run))), run.n_parts)
+                store.commit(header)
+        finally:
+            run.unload(*run.n_parts)
+        return header
+
+    def stored_at(url: str) -> tuple[Store, Header]:
+        runner.check(footprint, inputs, in_memory=False)
+        store, header = runner.call(claim, url, identity, overwrite, dimensions, sources)
+        if header is None:
+            try:
+                finish(runner.reach(store))
+            except StoreError:
+                # An identical call may have finished first, and deleted the intermediate arrays.
+                if not runner.call(store.is_superseded):
+                    raise
+            store, header = runner.call(open_result_of, url, identity)
+        return runner.reach(store), header
+
+    if out is not None:
+        return stored_at(absolute(out))
+    if runner.scratch:
+        store, header = stored_at(absolute(f"{runner.scratch}/{scratch_name(identity)}"))
+    elif folder := runner.temporary_folder(footprint):
+        remove = partial(shutil.rmtree, folder, ignore_errors=True)
+        try:
+            store, header = stored_at(folder)
+        except BaseException:
+            remove()
+            raise
+        weakref.finalize(store, remove)
+    else:
+        runner.check(footprint, inputs, in_memory=True)
+        header = finish(store := runner.memory_store())
+    store.sources = frozenset(sources)
+    return store, header
 
 
 def _apply(*args_and_function: Any) -> Part:
@@ -158,43 +179,12 @@ def _apply(*args_and_function: Any) -> Part:
     return function(*args)
 
 
-def _carry_out(
-    run: Run, plan: Facts, inputs: Mapping[str, Store], steps: Callable[[Run], Mapping[str, Any]]
-) -> Header:
-    owners = [source.identity for source in inputs.values()]
-    run.runner.everywhere(worker_cache.make_way, owners, run.footprint.shared)
-    try:
-        with heartbeat(run.store, run.status):
-            summary = dict(items_of(steps(run)))
-            header = Header(plan, summary, run.n_parts)
-            run.store.commit(header, run.intermediate)
-    finally:
-        run.unload(*run.n_parts)
-    return header
+def run_job(result_type: Any, plan: Any, steps: Any, footprint: Footprint, *placement: Any) -> Any:
+    from distgw.runtime.plan import _described
 
-
-def _describe(value: Any) -> Any:
-    """A plan's value as JSON would return it, with fingerprints in place of data."""
-    if isinstance(value, Result):
-        return value.fingerprint
-    if isinstance(value, np.ndarray):
-        return f"{value.dtype.name}{list(value.shape)} {digest_array(value)}"
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, Mapping):
-        return {name: _describe(item) for name, item in value.items()}
-    return [_describe(item) for item in value] if isinstance(value, list | tuple) else value
-
-
-def _refuse_inputs(url: str, inputs: Mapping[str, Store]) -> None:
-    for name, source in inputs.items():
-        if source.url and f"{url}/".startswith(f"{source.url}/"):
-            raise StoreError(
-                f"{option('out')} names the store of the input {name}. Give another location."
-            )
-
-
-def _holds(url: str, plan: Facts) -> bool:
-    with contextlib.suppress(StoreError):
-        return digest_json(open_store(url)[1].plan) == digest_json(plan)
-    return False
+    results: list[Any] = []
+    identity = as_stored({"kind": result_type.__name__, "revision": 1} | _described(plan, results))
+    out, overwrite, client = placement
+    stores, runner = [each.store for each in results], choose_runner(client)
+    found = carry_out(identity, {}, stores, steps, footprint, out, overwrite, runner)
+    return result_type.for_user(*found)

@@ -1,10 +1,13 @@
 """Where tasks run: what threads and a cluster have in common, and the threads."""
 
+import contextlib
+import queue
+import sys
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -12,26 +15,21 @@ import dask
 from dask.system import CPU_COUNT
 
 from distgw.core.errors import DistgwError
+from distgw.runtime import worker_cache
 from distgw.runtime.blas import serial_blas
-from distgw.runtime.memory import Footprint, gate, process_limit
+from distgw.runtime.memory import Footprint, budget, process_limit
+from distgw.storage.memory import MemoryStore
 from distgw.storage.store import Facts, Store
 
 T = TypeVar("T")
 Written = Generator[tuple[int, Facts], None, None]
 
 TINY_BYTES, QUICK_SECONDS = 1 << 18, 0.01
-"""The tasks of a tiny job run in turn while they are quick: threads would fight for the GIL."""
+"""The tasks of a tiny plan run in turn while they are quick: threads would fight for the GIL."""
 
 
 class Cancelled(DistgwError):
-    """The job was stopped on request."""
-
-
-class Projection(Exception):
-    """Ends a rehearsal, with the footprint of the job that would have started."""
-
-    def __init__(self, footprint: Footprint) -> None:
-        self.footprint = footprint
+    """The run was stopped on request."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,9 @@ class Round:
     footprint: Footprint
 
     def write(self, store: Store, index: int, piece: Any, memory_limit: int) -> Facts:
-        with gate.admit(self.footprint, memory_limit), serial_blas:
+        held = self.footprint._replace(result=0, intermediate=0) if store.url else self.footprint
+        with budget.admit(held, memory_limit), serial_blas:
+            worker_cache.trim()
             return store.write(self.name, index, self.function(*self.shared, piece))
 
 
@@ -53,39 +53,45 @@ class Runner(ABC):
     scratch: str | None = None
     """The folder for results that were given no `out=`, if they are not held in memory."""
 
-    cancelled = rehearsing = False
+    cancelled = False
 
     @abstractmethod
     def run(self, work: Round, store: Store, pieces: Mapping[int, Any]) -> Written:
         """Write the parts for `pieces`, and yield the index and facts of each as it ends."""
 
-    @abstractmethod
     def call(self, function: Callable[..., T], *args: Any) -> T:
         """Call a function where the files are."""
-
-    @abstractmethod
-    def everywhere(self, function: Callable[..., T], *args: Any) -> dict[str, T]:
-        """Call a quick function in every process that runs tasks, and return each one's answer."""
-
-    @abstractmethod
-    def reach(self, store: Store) -> Store:
-        """The store, in a form that this process can use."""
-
-    @abstractmethod
-    def check_memory(self, footprint: Footprint, in_memory: bool) -> None:
-        """Refuse a job that does not fit."""
-
-    @abstractmethod
-    def check_input(self, store: Store) -> None:
-        """Refuse an input that the tasks cannot get at."""
+        return function(*args)
 
     def call_aside(self, function: Callable[..., T], *args: Any) -> T:
         """Like `call`, for a quick function that must not wait behind tasks."""
-        return self.call(function, *args)
+        return function(*args)
+
+    def everywhere(
+        self, function: Callable[..., T], *args: Any, seconds: float | None = None
+    ) -> dict[str, T]:
+        """Call a function in every process that runs tasks, and wait so long for the answers."""
+        return {"this process": function(*args)}
+
+    def reach(self, store: Store) -> Store:
+        """The store, in a form that this process can use."""
+        return store
+
+    def memory_store(self) -> MemoryStore:
+        """A new store for a result that has no location."""
+        return MemoryStore()
+
+    def temporary_folder(self, footprint: Footprint) -> str | None:
+        """A new folder for a result that has no location and is too large to be held in memory."""
+        return None
+
+    def check(self, footprint: Footprint, inputs: Iterable[Store], in_memory: bool) -> None:
+        """Refuse a plan that does not fit, or whose inputs the tasks cannot reach."""
+        footprint.check(self.memory_limit(), in_memory)
 
     def memory_limit(self) -> int:
-        """The bytes of a process that runs tasks."""
-        return self.call(process_limit)
+        """The bytes of the largest process that runs tasks."""
+        return process_limit()
 
     def cancel(self) -> None:
         """From another thread: stop all that runs here, now or later."""
@@ -107,29 +113,46 @@ class Threads(Runner):
             return index, work.write(store, index, pieces[index], limit)
 
         waiting, is_quick = deque(pieces), work.footprint.shared + work.footprint.task < TINY_BYTES
-        n_threads = min(dask.config.get("num_workers", None) or CPU_COUNT, len(pieces))
-        while waiting and (n_threads == 1 or is_quick):
+        while waiting and is_quick:
             began, written = time.perf_counter(), write(waiting.popleft())
             is_quick = time.perf_counter() - began < QUICK_SECONDS
             yield written
-        pool = ThreadPoolExecutor(max(n_threads, 1), thread_name_prefix="distgw")
+        yield from self._in_background(write, waiting)
+
+    def _in_background(self, function: Callable[[int], T], waiting: deque[Any]) -> Iterator[T]:
+        """A kernel cannot be interrupted. So this thread only waits, and can leave at once."""
+        outcomes: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+        def serve() -> None:
+            for index in iter(waiting.popleft, None):
+                try:
+                    outcomes.put(function(index))
+                except BaseException as error:
+                    outcomes.put(error)
+
+        n_left = len(waiting)
+        n_threads = min(dask.config.get("num_workers", None) or CPU_COUNT, n_left)
+        waiting.extend([None] * n_threads)
+        threads = [
+            threading.Thread(target=serve, name="distgw", daemon=True) for _ in range(n_threads)
+        ]
+        for thread in threads:
+            thread.start()
         try:
-            for task in as_completed([pool.submit(write, index) for index in waiting]):
-                yield task.result()
+            while n_left:
+                self.check_cancelled()
+                with contextlib.suppress(queue.Empty):
+                    outcome, n_left = outcomes.get(timeout=0.2), n_left - 1
+                    yield unwrap(outcome)
         finally:
-            pool.shutdown(cancel_futures=True)
+            waiting.extendleft([None] * n_threads)
+            if not isinstance(sys.exception(), KeyboardInterrupt | GeneratorExit | Cancelled):
+                for thread in threads:
+                    thread.join()
 
-    def call(self, function: Callable[..., T], *args: Any) -> T:
-        return function(*args)
 
-    def everywhere(self, function: Callable[..., T], *args: Any) -> dict[str, T]:
-        return {"this process": function(*args)}
-
-    def reach(self, store: Store) -> Store:
-        return store
-
-    def check_memory(self, footprint: Footprint, in_memory: bool) -> None:
-        footprint.check(process_limit(), in_memory)
-
-    def check_input(self, store: Store) -> None:
-        """Threads see all that this process sees."""
+def unwrap(outcome: Any) -> Any:
+    """The value that a task returned, or else the error that it returned in its place."""
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome

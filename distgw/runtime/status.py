@@ -1,4 +1,4 @@
-"""A running job's signs of life: a progress bar for the user, a heartbeat in the store."""
+"""A run's signs of life: a progress bar for the user, a heartbeat in the store."""
 
 import contextlib
 import functools
@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import dask
 from numba.core import event
@@ -14,35 +14,43 @@ from tqdm import tqdm
 
 from distgw.core.errors import DistgwError
 from distgw.core.urls import redacted
-from distgw.storage.store import DamageError, Facts, Store
+from distgw.runtime.memory import current_worker
+from distgw.storage.store import DamageError, Status, Store
 
 T = TypeVar("T")
 
 HEARTBEAT_SECONDS = 3
 QUIET_SECONDS = 1
+COMPILING = "distgw-compiling"
+"""The topic under which workers tell their clients that they compile."""
 
 
 def with_progress(
     items: Iterable[T], label: str, total: int, done: int, began: float
 ) -> Iterable[T]:
-    """Show a bar on stderr from a second after the job `began`, if a person is watching."""
+    """Show a bar on stderr from a second after the run `began`, if a person is watching."""
     if not _is_watched():
         return items
     delay = max(began + QUIET_SECONDS - time.monotonic(), 0)
-    return tqdm(items, label, total, leave=False, initial=done, delay=delay, unit="part")
+    # The rate follows the latest parts closely, since the first ones pay for loading and compiling.
+    return tqdm(
+        items, label, total, leave=False, initial=done, delay=delay, unit="part", smoothing=0.7
+    )
 
 
 @contextlib.contextmanager
-def heartbeat(store: Store, status: Facts) -> Iterator[None]:
-    """Keep writing `status` to the store, and at the end how the job ended."""
+def heartbeat(store: Store, status: Status, mark_inputs: Callable[[], None]) -> Iterator[None]:
+    """Keep writing `status` to the store, and at the end how the run ended."""
     if store.url is None:
         yield
         return
 
     def report(**state: Any) -> None:
-        # A status that cannot be written must neither stop the job nor hide why it stopped.
+        # A status that cannot be written must neither stop the run nor hide why it stopped.
         with contextlib.suppress(DistgwError, OSError):
-            store.report(status | state)
+            store.report(cast(Status, status | state))
+            if state["state"] == "running":
+                mark_inputs()
 
     try:
         with pulse(lambda: report(state="running")):
@@ -85,12 +93,20 @@ class _CompileNotice(event.Listener):
     """Explains the pause of a first run. Numba sends no event for a kernel that it has cached."""
 
     def on_start(self, event: Any) -> None:
-        is_ours = event.data["dispatcher"].py_func.__module__.startswith("distgw.")
-        if is_ours and dask.config.get("distgw.progress", True):
-            _say_once("Compiling kernels for this machine. Later runs load them from a cache.")
+        if event.data["dispatcher"].py_func.__module__.startswith("distgw."):
+            if worker := current_worker():
+                worker.log_event(COMPILING, {})
+            announce_compiling()
 
     def on_end(self, event: Any) -> None:
         """One notice covers all kernels."""
+
+
+def announce_compiling() -> None:
+    if dask.config.get("distgw.progress", True):
+        _say_once(
+            "Compiling kernels. Later runs load them from a cache, which distgw compile fills."
+        )
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 """A stored table: how a job keeps what a call returns in memory."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from distgw.storage.store import DamageError, Facts
 
 class Table(Result):
     """The rows that a step of a job file gave."""
+
+    dimensions: ClassVar = {"table/*": ("row",)}
 
     def to_frame(self) -> pd.DataFrame:
         (layout,) = self.store.facts("table", 1)

@@ -2,15 +2,17 @@
 
 import asyncio
 import functools
+import time
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from distgw.core.errors import ClusterError, DistgwError, spelling
+from distgw.core.errors import ClusterError, DistgwError, LimitError, spelling
 from distgw.core.version import __version__
 from distgw.runtime.memory import process_limit
-from distgw.runtime.shipping import Input, Parcel
-from distgw.storage.memory import MemoryStore
+from distgw.runtime.shipping import Parcel
+from distgw.storage.durable import SILENCE_SECONDS
+from distgw.storage.memory import MemoryStore, facts_in
 from distgw.storage.store import Facts, Part, Store, items_of
 
 
@@ -19,6 +21,7 @@ class Call:
 
     def __init__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
         self.function, self.args, self.as_flags = function, args, spelling.as_flags
+        self.sent = time.time()  # A worker that was frozen must not write an old status later.
 
     def __call__(self) -> Any:
         spelling.as_flags = self.as_flags
@@ -28,8 +31,11 @@ class Call:
             return error
 
     async def aside(self) -> Any:
-        """Holds up neither the worker's event loop nor its tasks."""
-        return await asyncio.to_thread(self)
+        """Holds up neither the worker's event loop nor its tasks, and returns any error."""
+        if time.time() - self.sent > SILENCE_SECONDS:
+            return ClusterError("A worker answered too late, or its clock is wrong.")
+        (outcome,) = await asyncio.gather(asyncio.to_thread(self), return_exceptions=True)
+        return outcome
 
 
 class Piece:
@@ -39,8 +45,12 @@ class Piece:
         self.index, self.value = index, value
 
 
+class TooSmall(LimitError):
+    """A task reached a worker that cannot hold it, such as one that joined in mid-round."""
+
+
 class Task:
-    """What all tasks of a round share. Without a store, the parts return to the client."""
+    """What all tasks of a round share. Without a store, a task returns its whole part."""
 
     def __init__(self, work: Parcel, store: Store | None, versions: dict[str, str]) -> None:
         self.work, self.store, self.versions = work, store, versions
@@ -49,22 +59,21 @@ class Task:
     def identity(self) -> "Task":
         return self
 
-    def run(self, piece: Piece, *inputs: Input) -> Any:
+    def run(self, piece: Piece, *inputs: Any) -> Any:
         spelling.as_flags = self.as_flags
         return Call(self._write, (piece, inputs))()
 
-    def _write(self, piece: Piece, inputs: tuple[Input, ...]) -> tuple[int, Facts]:
+    def _write(self, piece: Piece, inputs: tuple[Any, ...]) -> Facts:
         check_versions(self.versions)  # In every task, because a worker may join at any time.
         work, limit = self.work.open(inputs), process_limit()
-        work.footprint.check(limit, in_memory=False)
-        return piece.index, work.write(self.store or _Return(), piece.index, piece.value, limit)
+        if work.footprint.needed(in_memory=self.store is None) > limit:
+            raise TooSmall
+        return work.write(self.store or _Return(), piece.index, piece.value, limit)
 
 
-def unwrap(outcome: Any) -> Any:
-    """The value of a `Call`."""
-    if isinstance(outcome, BaseException):
-        raise outcome
-    return outcome
+def facts_or_error(outcome: Any) -> Any:
+    """What the client gets of a part that stays on its worker."""
+    return outcome if isinstance(outcome, BaseException) else facts_in(outcome)
 
 
 @functools.cache

@@ -8,15 +8,13 @@ from typing import Any, TypeVar
 
 from dask.sizeof import sizeof
 
-from distgw.runtime.memory import process_limit
+from distgw.runtime.memory import budget, process_limit
 
 T = TypeVar("T")
 
-SHARE_OF_MEMORY = 0.5
-"""Dask cannot spill this cache, so it keeps itself to this share of the process's limit."""
 
 SPARE_BYTES = 64 << 20
-"""What earlier jobs may leave behind that the next one's estimate does not count."""
+"""What earlier runs may leave behind that the next one's estimate does not count."""
 
 
 @dataclass
@@ -38,7 +36,7 @@ _lock = threading.RLock()  # The garbage collector may call `forget` while we ho
 def hold(owner: str, name: Hashable, build: Callable[[], T], *, basic: bool = False) -> T:
     """The value that `build` makes, made once however many threads ask for it.
 
-    What is `basic` serves every job that has the owner as an input, so none of them drops it.
+    What is `basic` serves every plan that has the owner as an input, and is dropped last.
     """
     with _lock:
         entry = _entries.setdefault((owner, name), _Entry(basic=basic))
@@ -50,12 +48,12 @@ def hold(owner: str, name: Hashable, build: Callable[[], T], *, basic: bool = Fa
             with _lock:
                 if _entries.pop((owner, name), None):  # Unless it was forgotten meanwhile.
                     _entries[owner, name] = entry
-                _evict_stalest(entry)
+                trim(entry)
     return entry.value
 
 
 def make_way(inputs: Collection[str], room: float) -> None:
-    """Before a job: keep what is held for its `inputs` within `room` bytes, and little else."""
+    """Before a run: keep what is held for its `inputs` within `room` bytes, and little else."""
     spare = SPARE_BYTES
     with _lock:
         for key, entry in list(_entries.items()):
@@ -74,10 +72,18 @@ def forget(*owners: str) -> None:
             _entries.pop(key, None)
 
 
-def _evict_stalest(newest: _Entry) -> None:
-    entries = list(_entries.items())
-    excess = sum(entry.nbytes for _, entry in entries) - SHARE_OF_MEMORY * process_limit()
-    for key, entry in sorted(entries, key=lambda item: item[1].last_used) if excess > 0 else []:
-        if excess > 0 and entry.nbytes and entry is not newest:
-            excess -= entry.nbytes
-            _entries.pop(key, None)
+def trim(newest: _Entry | None = None) -> None:
+    """Drop what was used longest ago, until the rest fits the budget. Dask cannot spill it."""
+    with _lock:
+        entries = list(_entries.items())
+        held = sum(entry.nbytes for _, entry in entries)
+        excess = held - max(budget.room_for_cache(process_limit()), SPARE_BYTES)
+        by_age = (
+            sorted(entries, key=lambda item: (item[1].basic, item[1].last_used))
+            if excess > 0
+            else []
+        )
+        for key, entry in by_age:
+            if excess > 0 and entry.nbytes and entry is not newest:
+                excess -= entry.nbytes
+                _entries.pop(key, None)

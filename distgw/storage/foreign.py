@@ -1,5 +1,6 @@
 """Arrays of numbers in Zarr stores that other programs wrote."""
 
+from pathlib import Path
 from typing import Any
 
 import zarr
@@ -11,7 +12,7 @@ from distgw.core.urls import redacted
 def open_numbers(url: str) -> Any:
     """A Zarr array, unread. One that would unpickle its chunks is refused."""
     try:
-        array = zarr.open_array(url, mode="r")
+        array = zarr.open_array(url if "://" in url else Path(url), mode="r")
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
             f"There is no Zarr array at {redacted(url)}: {redacted(str(error))}"

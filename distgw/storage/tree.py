@@ -1,120 +1,134 @@
-"""A tree of Zarr groups and arrays at a path or URL. Every write replaces whole objects."""
+"""A tree of Zarr groups and arrays at a path or URL."""
 
-import asyncio
 import contextlib
 import json
-import math
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
 
-import numpy as np
-import zarr
-from zarr.core.buffer import cpu, default_buffer_prototype
-from zarr.core.sync import sync
-from zarr.storage import FsspecStore, LocalStore, StorePath
+import pyarrow as pa
 
-from distgw.core.arrays import Array
+from distgw.core.arrays import Array, batches
+from distgw.core.digest import digest_bytes
 from distgw.core.errors import StoreError
 from distgw.core.urls import redacted
+from distgw.storage import chunks
+from distgw.storage.chunks import ArrayInfo, Region
+from distgw.storage.filesystem import PARTIAL, DiskFolder, RemoteFolder
 from distgw.storage.store import Facts
 
-CHUNK_BYTES = 8 << 20
-UNDECODABLE = (KeyError, TypeError, ValueError)
+CHUNKS_AT_ONCE = 4
+"""How many requests an object store is sent together."""
+
+REFRESH_SECONDS = (0, 0.1, 0.4, 1.5)
+"""How long to wait, each time, for a network file system to show what another machine wrote."""
+
+UNDECODABLE = (KeyError, TypeError, ValueError, IndexError)
 """What reading raises when the bytes arrive, and are not what they should be."""
 
 
 class ZarrTree:
-    """Groups carry our documents as their `distgw` attribute; arrays are uncompressed."""
+    """Groups carry our documents as their `distgw` attribute."""
 
     def __init__(self, url: str) -> None:
         self.name = redacted(url)
         self._has_secrets = self.name != url
-        self._store: LocalStore | FsspecStore
-        with self._explained("open", passed=()):
-            if "://" in url:
-                self._store = FsspecStore.from_url(url, {"use_listings_cache": False})
-            else:  # Unlike fsspec's, this store's writes are atomic.
-                self._store = LocalStore(url, read_only=True)
+        with self._explained("open"):
+            self._folder = RemoteFolder(url) if "://" in url else DiskFolder(url)
 
     def is_file(self) -> bool:
         """Whether a plain file or object stands where the tree would be."""
         with self._explained("open"):
-            if isinstance(self._store, LocalStore):
-                return self._store.root.is_file()
-            return bool(sync(self._store.fs._isfile(self._store.path)))
+            return self._folder.is_file()
 
     def children(self, path: str = "") -> list[str]:
-        async def collect() -> list[str]:
-            return [name async for name in self._store.list_dir(path)]
+        with self._explained("list"):
+            return [name for name in self._folder.children(path) if not name.endswith(PARTIAL)]
 
-        with self._explained("list"), contextlib.suppress(FileNotFoundError):
-            return sync(collect())
-        return []
+    def nbytes(self, path: str = "") -> int:
+        with self._explained("list"):
+            return sum(self._folder.sizes(path).values())
 
     def documents(self, paths: Sequence[str]) -> list[Facts | None]:
         """The document of each group, or None where there is no such group of ours."""
+        return [*map(_document_in, self._read([*map(_metadata_key, paths)]))]
 
-        async def fetch(path: str) -> Facts | None:
-            try:
-                found = await self._store.get(_metadata_key(path), default_buffer_prototype())
-                return json.loads(found.to_bytes())["attributes"]["distgw"] if found else None
-            except (FileNotFoundError, *UNDECODABLE):
-                return None
+    def document(self, path: str, *, expected: bool = False) -> Facts | None:
+        """One group's document. If it is `expected`, a stale view of its folder is refreshed."""
+        return _document_in(self._read([_metadata_key(path)], expected)[0])
 
-        async def fetch_all() -> list[Facts | None]:
-            return await asyncio.gather(*map(fetch, paths))
-
-        with self._explained("read"):
-            return sync(fetch_all())
-
-    def document(self, path: str) -> Facts | None:
-        return self.documents([path])[0]
-
-    def write_document(self, path: str, document: Facts, *, keep_existing: bool = False) -> None:
+    def write_document(self, path: str, document: Mapping[str, Any]) -> None:
         group = {"zarr_format": 3, "node_type": "group", "attributes": {"distgw": document}}
-        self._write_metadata(path, group, keep_existing)
+        self._write({_metadata_key(path): json.dumps(group).encode()})
 
-    def write_array(self, path: str, array: Array) -> Facts:
-        """Store an array, and return the description that `read_array` needs."""
-        dtype = "string" if array.dtype.kind in "OT" else array.dtype.name
-        description: Facts = {"dtype": dtype, "shape": list(array.shape)}
-        description["chunk_rows"] = _chunk_rows(array)
-        metadata = _array_metadata(description)
-        self._write_metadata(path, metadata, keep_existing=False)
-        with self._explained("write"):
-            target = zarr.Array.from_dict(StorePath(self._writable(), path), metadata)
-            # Zarr would compare every chunk with the fill value, and skip those that equal it.
-            target.with_config({"write_empty_chunks": True})[...] = array
-        return description
+    def write_array(
+        self, path: str, array: Array | pa.Array, dimensions: Sequence[str]
+    ) -> ArrayInfo:
+        """Store an array, and return the description that `read_chunks` needs."""
+        info = chunks.info_of(array)
+        info["chunks"], info["xxh3"] = chunks.chunk_shape(info), []
+        files: dict[str, bytes | memoryview] = {}
+        for _, key, _, where in chunks.chunks_in(info, chunks.region_of(info["shape"])):
+            values = array[where[0] if isinstance(array, pa.Array) else where]
+            content = files[f"{path}/{key}"] = chunks.encode(values, info)
+            info["xxh3"].append(digest_bytes(content))
+            if len(files) == CHUNKS_AT_ONCE:
+                self._write(files)
+                files = {}
+        described = json.dumps(chunks.metadata(info, dimensions)).encode()
+        self._write(files | {_metadata_key(path): described})
+        return info
 
-    def read_array(self, path: str, description: Facts) -> Array:
-        """Read an array by our own description of it, so that no codec named in a store runs."""
-        metadata = _array_metadata(description)
-        with self._explained("read", passed=(MemoryError, *UNDECODABLE)):
-            array = np.asarray(zarr.Array.from_dict(StorePath(self._store, path), metadata)[...])
-        return array.astype(object) if array.dtype.kind == "T" else array
+    def read_chunks(
+        self, path: str, info: ArrayInfo, region: Region
+    ) -> Iterator[tuple[Region, Array]]:
+        """The values of a region, a chunk at a time, each with its place in the region."""
+        wanted = list(chunks.chunks_in(info, region))
+        at_once = CHUNKS_AT_ONCE if isinstance(self._folder, RemoteFolder) else 1
+        for span in batches(len(wanted), at_once):
+            some = wanted[span.start : span.stop]
+            contents = self._read([f"{path}/{key}" for _, key, _, _ in some], expected=True)
+            for (number, _, in_chunk, in_region), content in zip(some, contents, strict=True):
+                if not content or (
+                    "xxh3" in info and digest_bytes(content) != info["xxh3"][number]
+                ):
+                    raise ValueError("A chunk is missing, or fails its checksum.")
+                yield in_region, chunks.decode(content, info)[in_chunk]
 
     def delete(self, path: str) -> None:
-        with self._explained("delete from"), contextlib.suppress(FileNotFoundError):
-            sync(self._writable().delete_dir(path))
+        with self._explained("delete from"):
+            self._folder.delete(path)
 
-    def _write_metadata(self, path: str, metadata: Facts, keep_existing: bool) -> None:
-        content = cpu.Buffer.from_bytes(json.dumps(metadata).encode())
-        store = self._writable()
-        write = store.set_if_not_exists if keep_existing else store.set
+    def flush(self, path: str) -> None:
         with self._explained("write"):
-            sync(write(_metadata_key(path), content))
+            self._folder.flush(path)
 
-    def _writable(self) -> LocalStore | FsspecStore:
-        # A writable local store creates its folder as soon as it is used, even to read.
-        return self._store.with_read_only(False) if self._store.read_only else self._store
+    def _read(self, paths: Sequence[str], expected: bool = False) -> list[bytes | None]:
+        with self._explained("read"):
+            found = self._folder.read(paths)
+            for seconds in (
+                REFRESH_SECONDS if expected and isinstance(self._folder, DiskFolder) else ()
+            ):
+                if None not in found:
+                    break
+                time.sleep(seconds)
+                # NFS remembers that a name was absent until its folder is opened again.
+                for folder in ("..", *reversed(PurePosixPath(paths[found.index(None)]).parents)):
+                    with contextlib.suppress(PermissionError):
+                        self._folder.children(str(folder))
+                found = self._folder.read(paths)
+            return found
+
+    def _write(self, files: Mapping[str, bytes | memoryview]) -> None:
+        with self._explained("write"):
+            self._folder.write(files)
 
     @contextlib.contextmanager
-    def _explained(
-        self, verb: str, passed: tuple[type[Exception], ...] = (MemoryError,)
-    ) -> Iterator[None]:
+    def _explained(self, verb: str) -> Iterator[None]:
         try:
             yield
-        except passed:
+        except MemoryError:
             raise
         except Exception as error:  # The libraries behind fsspec share no base class.
             # They also quote pieces of a URL, which `redacted` would not recognize.
@@ -126,24 +140,7 @@ def _metadata_key(path: str) -> str:
     return f"{path}/zarr.json".lstrip("/")
 
 
-def _chunk_rows(array: Array) -> int:
-    """Chunks of equal size, so that the last one is not mostly padding."""
-    n_bytes = array.size * (32 if array.dtype.kind in "OT" else array.itemsize)
-    return math.ceil(len(array) / (n_bytes // CHUNK_BYTES + 1))
-
-
-def _array_metadata(description: Facts) -> Facts:
-    dtype, shape = description["dtype"], description["shape"]
-    text = dtype == "string"
-    chunk_shape = [max(1, length) for length in (description["chunk_rows"], *shape[1:])]
-    raw = {"name": "bytes", "configuration": {"endian": "little"}}
-    return {
-        "zarr_format": 3,
-        "node_type": "array",
-        "shape": list(shape),
-        "data_type": dtype,
-        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk_shape}},
-        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
-        "fill_value": {"string": "", "bool": False}.get(dtype, 0),
-        "codecs": [{"name": "vlen-utf8", "configuration": {}} if text else raw],
-    }
+def _document_in(content: bytes | None) -> Facts | None:
+    with contextlib.suppress(*UNDECODABLE):
+        return json.loads(content or "")["attributes"]["distgw"]
+    return None

@@ -13,11 +13,10 @@ import pytest
 
 import distgw as dg
 from distgw.core.errors import ClusterError, LimitError, StoreError
-from distgw.runtime import Footprint, Result, cluster, worker_cache
-from distgw.runtime.run import run_job
+from distgw.runtime import Footprint, cluster, worker_cache
 from distgw.storage.access import read_status
 from tests.cases import graph_of, grid, with_weights
-from tests.clusters import arrays_of, wait_until
+from tests.clusters import arrays_of, run_rounds, wait_until
 from tests.sites import Site, arm, disarm
 
 
@@ -151,8 +150,9 @@ def test_a_result_outlives_its_client(site, remote, graph, tmp_path):
 
 
 def test_limits_are_the_workers(remote, graph, monkeypatch):
+    monkeypatch.setattr(cluster, "get_address_host", lambda address: "another machine")
     with pytest.raises(LimitError, match=r"limit is 4\.00 GiB"):
-        run_job(Result, {}, dict, Footprint(shared=4 << 30), None, False, remote)
+        run_rounds(dict, client=remote, footprint=Footprint(shared=4 << 30))
     with pytest.raises(LimitError, match="pass through the client"):
         dg.spanning_trees(graph, n_trees=10**7, client=remote)
     monkeypatch.setattr(cluster, "MAX_BYTES_THROUGH_CLIENT", 1000)
@@ -167,9 +167,9 @@ def test_workers_of_another_version_are_refused(remote, graph, monkeypatch):
 
 
 def test_workers_that_share_no_storage_get_a_clear_error(remote):
-    def steps(job):
-        return {"parts": len(job.run("parts", dict, [{}] * 64))}
+    def rounds(run):
+        return {"parts": len(run.round("parts", dict, [{}] * 64))}
 
     # Each process has a store of its own behind a memory:// URL.
     with pytest.raises(StoreError, match="do not share this storage"):
-        run_job(Result, {}, steps, Footprint(), "memory://apart", False, remote)
+        run_rounds(rounds, "memory://apart", remote)

@@ -16,12 +16,11 @@ import pytest
 import distgw as dg
 from distgw.core.errors import LimitError, StoreError
 from distgw.graph import csr
-from distgw.runtime import Footprint, Result, worker_cache
+from distgw.runtime import Footprint, worker_cache
 from distgw.runtime.memory import INTERPRETER_BYTES
-from distgw.runtime.run import run_job
 from distgw.runtime.runner import Threads
 from tests.cases import graph_of, grid
-from tests.clusters import Stop, StoppingThreads, arrays_of
+from tests.clusters import Stop, StoppingThreads, arrays_of, run_rounds
 
 
 @pytest.fixture(scope="module")
@@ -88,23 +87,23 @@ def test_rival_jobs_never_get_each_others_result(graph, tmp_path):
         out, start = tmp_path / str(trial), threading.Barrier(2)
         with ThreadPoolExecutor(2) as pool:
             outcome = tuple(pool.map(attempt, [out] * 2, [1, 2], [start] * 2))
-        assert outcome in [(1, None), (None, 2), (None, None)]
-        assert not any(outcome) or len(dg.open(out)) in outcome
+        assert outcome in [(1, None), (None, 2)]
+        assert len(dg.open(out)) in outcome
 
 
 def test_facts_are_the_same_when_made_and_when_replayed(tmp_path):
     seen = []
 
-    def steps(job):
-        seen.append(job.once("odd", dict, {"pair": (1, 2), "sizes": {10: 1, 9: 2}}))
-        job.once("last", dict, {})
+    def rounds(run):
+        seen.append(run.once("odd", dict, {"pair": (1, 2), "sizes": {10: 1, 9: 2}}))
+        run.once("last", dict, {})
         return {"gap": np.nan}
 
     plan = {"level": np.nan, "size": np.int64(3)}
     with pytest.raises(Stop):
-        run_job(Result, plan, steps, Footprint(), tmp_path, False, StoppingThreads(1))
+        run_rounds(rounds, tmp_path, StoppingThreads(1), options=plan)
     for _ in range(2):
-        result = run_job(Result, plan, steps, Footprint(), tmp_path, False, None)
+        result = run_rounds(rounds, tmp_path, options=plan)
     assert seen == [{"pair": [1, 2], "sizes": {"10": 1, "9": 2}}] * 2
     assert np.isnan(result.summary["gap"])
 
@@ -114,7 +113,7 @@ def test_a_job_too_large_is_refused_before_it_writes(graph, tmp_path):
         with pytest.raises(LimitError, match=r"needs about .* limit is 1.00 GiB. Give out="):
             dg.spanning_trees(graph, n_trees=10**7)
         with pytest.raises(LimitError, match="more memory"):
-            run_job(Result, {}, dict, Footprint(shared=2**30), tmp_path / "out", False, None)
+            run_rounds(dict, tmp_path / "out", footprint=Footprint(shared=2**30))
     assert not list(tmp_path.iterdir())
 
 
@@ -128,12 +127,12 @@ def test_fewer_tasks_run_where_all_would_not_fit():
         running.remove(piece)
         return {}
 
-    def steps(job):
-        return {"parts": len(job.run("tasks", task, range(16)))}
+    def rounds(run):
+        return {"parts": len(run.round("tasks", task, range(16)))}
 
     room_for_two = Footprint(task=(0.8 * 2**30 - INTERPRETER_BYTES) / 2.5)
     with dask.config.set({"distgw.memory-limit": "1 GiB", "num_workers": 8}):
-        run_job(Result, {}, steps, room_for_two, None, False, None)
+        run_rounds(rounds, footprint=room_for_two)
     assert max(counts) == 2
 
 

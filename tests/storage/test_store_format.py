@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module")
 def stores(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stores")
-    shutil.unpack_archive(ROOT / "tests/old_stores/format-1.zip", folder)
+    shutil.unpack_archive(ROOT / "tests/storage/old_stores/format-1.zip", folder)
     return {path.stem: path for path in folder.glob("*.zarr")}
 
 

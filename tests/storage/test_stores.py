@@ -10,7 +10,7 @@ import zarr
 import distgw as dg
 from distgw.core.errors import StoreError
 from distgw.core.urls import redacted
-from distgw.storage import access, tree
+from distgw.storage import access, chunks, durable, tree
 from tests.cases import AWKWARD, graph_of, grid
 from tests.clusters import Stop, StoppingThreads, arrays_of, receipts
 
@@ -18,6 +18,11 @@ from tests.clusters import Stop, StoppingThreads, arrays_of, receipts
 @pytest.fixture(scope="module")
 def graph():
     return graph_of(grid(8))
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_lost_files(monkeypatch):
+    monkeypatch.setattr(tree, "REFRESH_SECONDS", (0,))
 
 
 @pytest.fixture
@@ -54,15 +59,15 @@ def test_damage_is_noticed_and_overwrite_mends_it(tmp_path, victim, harm):
 
 def test_a_later_format_is_refused(store):
     header = json.loads((store / "zarr.json").read_text())
-    header["attributes"]["distgw"]["format"] = 2
+    header["attributes"]["distgw"]["format"] = durable.FORMAT + 1
     (store / "zarr.json").write_text(json.dumps(header))
-    with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+    with pytest.raises(StoreError, match=rf"format {durable.FORMAT + 1}.*Upgrade"):
         dg.open(store)
 
 
 def test_plain_zarr_reads_a_store_of_many_chunks(graph, tmp_path, monkeypatch):
     expected = np.asarray(dg.spanning_trees(graph, n_trees=5).parents)
-    monkeypatch.setattr(tree, "CHUNK_BYTES", 500)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 500)
     trees = dg.spanning_trees(graph, n_trees=5, out=tmp_path)
     root = zarr.open_group(tmp_path, mode="r")
     parents = root[root.attrs["distgw"]["run"]]["trees/0/parents"]
@@ -91,7 +96,7 @@ def test_what_is_not_ours_is_never_replaced(graph, tmp_path, out, overwrite):
 def test_the_input_is_never_replaced(tmp_path, out):
     graph = dg.as_graph(grid(3), out=tmp_path / "graph")
     (tmp_path / "link").symlink_to(tmp_path / "graph")
-    with pytest.raises(StoreError, match="store of the input"):
+    with pytest.raises(StoreError, match="store of an input"):
         dg.spanning_trees(graph, out=tmp_path / out, overwrite=True)
     assert dg.open(tmp_path / "graph").n_edges == 12
 
@@ -117,7 +122,7 @@ def test_a_result_is_replaced_only_on_request_and_only_by_a_whole_one(graph, sto
     assert (store / "notes.txt").read_text() == "mine"
 
 
-def test_damaged_scaffolding_does_not_block_a_job_for_good(graph, tmp_path):
+def test_damaged_intermediate_arrays_do_not_block_a_call_for_good(graph, tmp_path):
     with pytest.raises(Stop):
         dg.effective_resistance(graph, out=tmp_path, client=StoppingThreads(2))
     flip_a_bit(next(tmp_path.glob("*/samples-0/0/*/c.*")))
@@ -128,17 +133,17 @@ def test_damaged_scaffolding_does_not_block_a_job_for_good(graph, tmp_path):
 
 
 def test_a_running_job_keeps_others_out_and_a_dead_one_does_not(graph, tmp_path, monkeypatch):
-    sleeper, _ = access.claim(str(tmp_path), {"kind": "Other"}, overwrite=False)
-    with pytest.raises(StoreError, match="different job is writing"):
+    sleeper, _ = access.claim(str(tmp_path), {"kind": "Other"}, False, {}, [])
+    with pytest.raises(StoreError, match="different call is writing"):
         dg.spanning_trees(graph, out=tmp_path, overwrite=True)
     assert access.read_status(str(tmp_path))["state"] == "running"
-    monkeypatch.setattr(access, "SILENCE_SECONDS", 0)
+    monkeypatch.setattr(durable, "SILENCE_SECONDS", 0)
     assert access.read_status(str(tmp_path))["state"] == "dead"
     trees = dg.spanning_trees(graph, out=tmp_path)
     with pytest.raises(StoreError, match="replaced"):
         sleeper.report({"state": "running"})
     with pytest.raises(StoreError, match="replaced"):
-        sleeper.commit(trees.header, [])
+        sleeper.commit(trees.header)
     assert dg.open(tmp_path).to_frame().equals(trees.to_frame())
 
 
