@@ -39,7 +39,8 @@ spec:
               env: &address [{name: DASK_SCHEDULER_ADDRESS, value: "tls://study-scheduler:8786"}]
   job:
     spec:
-      restartPolicy: OnFailure # A restart resumes.
+      # The operator frees the cluster only once this pod has ended. Apply the job again to resume.
+      restartPolicy: Never
       volumes:
         - {name: tls, secret: {secretName: distgw-tls}}
         - {name: job, configMap: {name: distgw-job}}

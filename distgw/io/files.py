@@ -78,9 +78,7 @@ def list_files(patterns: Sequence[str]) -> list[File]:
         with explained(redacted(pattern), also=(ImportError, ValueError)):
             found = matches(pattern)
         if not found:
-            raise InputError(
-                f"No file matches {redacted(pattern)}. On a cluster, the workers look for it."
-            )
+            raise _no_match(pattern)
         files += [
             File(url, info["size"] or 0, stamp=_stamp(info)) for url, info in sorted(found.items())
         ]
@@ -137,9 +135,18 @@ def created(file: File, overwrite: bool) -> Iterator[IO[bytes]]:
             system.put_file(str(local), path)
 
 
+def _no_match(pattern: str) -> InputError:
+    return InputError(
+        f"No file matches {redacted(pattern)}. On a cluster, the workers look for it."
+    )
+
+
 def _identified(file: File) -> File:
     if is_web(file.url):
-        content, path = download(file.url)
+        try:
+            content, path = download(file.url)
+        except FileNotFoundError:
+            raise _no_match(file.url) from None
         file = file._replace(size=path.stat().st_size)
     elif file.stamp and file.stamp.etag:  # An object store has worked out a digest already.
         content = f"{file.stamp.etag} {file.size}"

@@ -69,7 +69,7 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
 
 def accepts(annotation: Any, kind: type) -> bool:
     """Whether a parameter of this annotation takes values of this class."""
-    if annotation in (Any, Parameter.empty):
+    if is_open(annotation):
         return True
     classes = [get_origin(each) or each for each in alternatives(annotation)]
     if issubclass(kind, str):  # Text is iterable, and yet it is no list of nodes.
@@ -87,3 +87,8 @@ def accepts_paths(annotation: Any) -> bool:
 def is_path(annotation: Any) -> bool:
     """Whether text is a path or URL to a parameter of this annotation."""
     return any(get_origin(each) is os.PathLike for each in alternatives(annotation))
+
+
+def is_open(annotation: Any) -> bool:
+    """Whether the annotation says nothing of what a parameter takes."""
+    return annotation in (Any, Parameter.empty)

@@ -12,7 +12,15 @@ from distgw.core.docstrings import documented
 from distgw.core.errors import InputError
 from distgw.core.options import GIVEN, Given
 from distgw.core.urls import absolute, redacted
-from distgw.jobs.calls import accepts, accepts_paths, function_named, is_path, one_of, parameters_of
+from distgw.jobs.calls import (
+    accepts,
+    accepts_paths,
+    function_named,
+    is_open,
+    is_path,
+    one_of,
+    parameters_of,
+)
 from distgw.jobs.steps import GRAPH, FilePath, Reference, Step
 from distgw.runtime import Facts, Location, plan_of
 
@@ -123,7 +131,8 @@ def _step(field: str, graph: str, name: str, table: Facts, earlier: list[Step], 
             if not any(accepts(annotation, kind) for kind in known[value].gives):
                 raise InputError(f"{field}.{key} cannot take what {known[value].call} gives.")
             return Reference(value[1:])
-        if isinstance(value, str) and is_path(annotation):
+        looks_like_path = is_open(annotation) and re.search("[./]", str(value))
+        if isinstance(value, str) and (is_path(annotation) or looks_like_path):
             return FilePath(_located(value.replace("{graph}", graph), path.parent))
         if isinstance(value, list) and accepts_paths(annotation):
             return [converted(key, str(each)) for each in value]

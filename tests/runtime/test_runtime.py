@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -16,7 +17,7 @@ import pytest
 import distgw as dg
 from distgw.core.errors import LimitError, StoreError
 from distgw.graph import csr
-from distgw.runtime import Footprint, worker_cache
+from distgw.runtime import Footprint, held, worker_cache
 from distgw.runtime.memory import INTERPRETER_BYTES
 from distgw.runtime.runner import Threads
 from tests.cases import graph_of, grid
@@ -178,3 +179,44 @@ def test_progress_shows_once_a_job_has_run_a_while(quiet_seconds, shown, monkeyp
     with dask.config.set({"distgw.progress": True}):
         dg.spanning_trees([(0, 1), (1, 2)])
     assert ("SpanningTrees: trees" in capsys.readouterr().err) == shown
+
+
+def test_what_a_plan_was_admitted_for_stays_in_memory():
+    class Large:
+        def __sizeof__(self):
+            return 10 << 30
+
+    def task(store, piece):
+        held(store, "r", "graph", lambda: loads.append(piece) or Large())
+        held(store, "r", piece, lambda: np.zeros(1000))
+        return {}
+
+    def rounds(run):
+        return {"parts": len(run.round("r", task, range(8), run.store))}
+
+    loads = []
+    with dask.config.set({"distgw.memory-limit": "14 GiB"}):
+        run_rounds(rounds, footprint=Footprint(shared=(10 << 30) + 10**5, task=1 << 20))
+    assert len(loads) == 1
+
+
+def test_the_limit_is_the_one_that_dask_finds():
+    script = (
+        "import resource; resource.setrlimit(resource.RLIMIT_RSS, (2**31, 2**31))\n"
+        "from distgw.runtime.memory import process_limit; print(process_limit())"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", script])) == 2**31
+
+
+def test_an_interrupt_does_not_wait_for_a_task():
+    def task():
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        let_go.wait(60)
+        return {"ended": ended.set()}
+
+    let_go, ended = threading.Event(), threading.Event()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        run_rounds(lambda run: run.once("r", task), footprint=Footprint(task=1 << 20))
+    assert not ended.is_set()
+    let_go.set()

@@ -1,7 +1,10 @@
 """Stores notice damage, never replace what is not theirs, and resume."""
 
 import json
+import os
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,19 +13,15 @@ import zarr
 import distgw as dg
 from distgw.core.errors import StoreError
 from distgw.core.urls import redacted
-from distgw.storage import access, chunks, durable, tree
-from tests.cases import AWKWARD, graph_of, grid
+from distgw.storage import access, chunks, durable
+from distgw.trees.spanning import SpanningTreesPlan
+from tests.cases import AWKWARD, graph_of, grid, with_weights
 from tests.clusters import Stop, StoppingThreads, arrays_of, receipts
 
 
 @pytest.fixture(scope="module")
 def graph():
     return graph_of(grid(8))
-
-
-@pytest.fixture(autouse=True)
-def no_waiting_for_lost_files(monkeypatch):
-    monkeypatch.setattr(tree, "REFRESH_SECONDS", (0,))
 
 
 @pytest.fixture
@@ -159,3 +158,49 @@ def test_a_running_job_keeps_others_out_and_a_dead_one_does_not(graph, tmp_path,
 )
 def test_redaction(url, shown):
     assert redacted(url) == shown
+
+
+def test_an_input_of_an_input_is_never_replaced(tmp_path):
+    dg.as_graph(grid(3), out=tmp_path)
+    with pytest.raises(StoreError, match="store of an input"):
+        dg.detect(tmp_path, np.arange(9), out=tmp_path, overwrite=True)
+    assert dg.open(tmp_path).n_edges == 12
+
+
+def test_an_older_methods_result_opens_and_is_not_passed_off_as_new(graph, store, monkeypatch):
+    monkeypatch.setattr(SpanningTreesPlan, "revision", SpanningTreesPlan.revision + 1)
+    with pytest.raises(StoreError, match="another release"):
+        dg.spanning_trees(graph, n_trees=3, out=store)
+    assert len(dg.open(store)) == 3
+
+
+def test_an_older_methods_unfinished_run_is_not_resumed(graph, tmp_path, monkeypatch):
+    with pytest.raises(Stop):
+        dg.spanning_trees(graph, out=tmp_path, client=StoppingThreads(1))
+    monkeypatch.setattr(SpanningTreesPlan, "revision", SpanningTreesPlan.revision + 1)
+    dg.spanning_trees(graph, out=tmp_path, client=(runner := StoppingThreads()))
+    assert [name for _, name, _ in runner.written] == ["nodes", "trees"]
+
+
+def test_a_refusal_says_what_differs(graph, store):
+    with pytest.raises(StoreError, match="n_trees is 3 there and 4 here"):
+        dg.spanning_trees(graph, n_trees=4, out=store)
+    with pytest.raises(StoreError, match="the data of graph differ"):
+        dg.spanning_trees(graph_of(with_weights(grid(8))), n_trees=3, out=store)
+
+
+def test_no_hard_links_are_needed(graph, tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "link")
+    for overwrite in (False, True):
+        assert len(dg.spanning_trees(graph, out=tmp_path, overwrite=overwrite)) == 1
+
+
+def test_identical_calls_that_overwrite_together_all_return(graph, tmp_path):
+    def attempt(delay):
+        time.sleep(delay)
+        return dg.spanning_trees(graph, out=tmp_path, overwrite=True)
+
+    expected = dg.spanning_trees(graph).to_frame()
+    with ThreadPoolExecutor(3) as pool:
+        for delays in np.random.default_rng(0).uniform(0, 0.03, (30, 3)):
+            assert all(each.to_frame().equals(expected) for each in [*pool.map(attempt, delays)])

@@ -5,16 +5,14 @@ import traceback
 
 import fsspec
 import pytest
-from moto.server import ThreadedMotoServer
-from s3fs import S3FileSystem
 
 import distgw as dg
 from distgw.core.errors import StoreError
 from tests.cases import graph_of, grid
 from tests.clusters import wait_until
 from tests.sites import Site
+from tests.storage.conftest import SECRET, settings
 
-SECRET = "hunter2/hunter2"
 ENDS = ("finished", "failed")
 JOB = """
 out = "s3://lab/study"
@@ -26,40 +24,6 @@ rtol = 0.03
 seed_sets = [[0, 1]]
 method = "germination"
 """
-
-
-def settings(endpoint):
-    return {
-        "AWS_ENDPOINT_URL": endpoint,
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": SECRET,
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_MAX_ATTEMPTS": "1",
-        "NO_PROXY": "127.0.0.1",
-    }
-
-
-@pytest.fixture(scope="module")
-def endpoint():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield "http://{}:{}".format(*server.get_host_and_port())
-    server.stop()
-
-
-@pytest.fixture
-def point_at(monkeypatch):
-    """Gives this process an endpoint, and returns its file system."""
-
-    def point(endpoint):
-        for name, value in settings(endpoint).items():
-            monkeypatch.setenv(name, value)
-        S3FileSystem.clear_instance_cache()
-        return S3FileSystem(use_listings_cache=False)
-
-    yield point
-    S3FileSystem.clear_instance_cache()
 
 
 @pytest.fixture
@@ -142,3 +106,19 @@ def test_credentials_in_a_url_reach_no_store_or_message(tmp_path):
     assert dg.open(tmp_path / "out/good/graph.zarr").n_edges == 1
     stored = [path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file()]
     assert "hunter2" not in str([stored, traceback.format_exception(refusal.value)])
+
+
+def test_a_folder_marker_is_an_empty_folder(endpoint, point_at):
+    s3 = point_at(endpoint)
+    s3.makedirs("marked", exist_ok=True)
+    s3.call_s3("put_object", Bucket="marked", Key="out/", Body=b"")
+    assert len(dg.spanning_trees(grid(2), out="s3://marked/out")) == 1
+
+
+def test_an_object_added_after_the_users_own_listing_is_read(endpoint, point_at):
+    s3 = point_at(endpoint)
+    s3.makedirs("late", exist_ok=True)
+    s3.pipe("late/other.txt", b"1 2\n")
+    fsspec.filesystem("s3").ls("late")
+    s3.pipe("late/edges.txt", b"1 2\n2 3\n")
+    assert dg.read_graph("s3://late/edges.txt").n_edges == 2
