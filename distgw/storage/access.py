@@ -93,7 +93,8 @@ def open_result_of(url: str, plan: Facts) -> tuple[DurableStore, Header]:
     """The finished store at `url`, which must hold the result of this very plan."""
     store, header = open_store(url)
     # Format 1 records neither the plan's name nor its revision, which was the first.
-    stored = {"plan": plan.get("plan"), "revision": 1} | header.plan
+    unrecorded = {"plan": plan.get("plan"), "revision": 1}
+    stored, plan = unrecorded | header.plan, unrecorded | plan
     names = [
         name
         for name in plan | stored

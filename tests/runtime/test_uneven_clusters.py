@@ -133,16 +133,12 @@ def test_workers_that_remember_what_was_absent(remote, tmp_path):
 
 
 def test_intermediate_arrays_stay_on_the_workers(remote, monkeypatch):
+    def total(store):
+        return {"total": np.array([sum(store.read("large", i, "values").sum() for i in range(4))])}
+
     def rounds(run):
         run.round("large", lambda i: {"values": np.full(100_000, i)}, range(4))
-        read = run.store.read
-        run.once(
-            "sum",
-            lambda read: {
-                "total": np.array([sum(read("large", i, "values").sum() for i in range(4))])
-            },
-            read,
-        )
+        run.once("sum", total, run.store)
         assert run.store.nbytes == 0
         run.release("large")
         return {}
