@@ -1,28 +1,31 @@
 """Log-determinants: exact for a small matrix, and estimated for a large one.
 
-A sparse matrix C with a known determinant takes out most of the answer, and leaves `C.T @ A @ C`
+An approximate inverse Cholesky factor C takes out most of the answer, and leaves `C.T @ A @ C`
 well conditioned. The trace of its logarithm is estimated by stochastic Lanczos quadrature (Ubaru,
 Chen and Saad, "Fast Estimation of tr(f(A)) via Stochastic Lanczos Quadrature").
 """
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from distgw.core.arrays import Array, batches
-from distgw.core.errors import LimitError, option
+from distgw.core.errors import option
 from distgw.core.random import generator
+from distgw.core.simd import aligned_zeros
 from distgw.factorization.sparse_inverse import inverse_factor
 from distgw.factorization.system import ShiftedMatrix
-from distgw.linalg.aggregation import Conductances, coarsenings
+from distgw.linalg import sweeps
+from distgw.linalg.aggregation import Conductances
+from distgw.linalg.anchors import weight_unit
 from distgw.linalg.conjugate_gradients import ConvergenceError, IndefiniteError, TableMap
 from distgw.linalg.lanczos import log_quadrature
+from distgw.linalg.laplacian import COLUMNS_PER_SOLVE, with_ground
+from distgw.linalg.preconditioners import prepare
 
 ALWAYS_DENSE_ROWS, MAX_DENSE_ROWS = 2000, 10_000
-PROBES_AT_ONCE, MIN_PROBES, MAX_PROBES = 8, 24, 10_000
-MAX_ASYMMETRY = 1e-6
+MIN_PROBES, MAX_PROBES = 24, 10_000
 
 
 class LogDeterminant(float):
@@ -59,8 +62,8 @@ def log_determinant(system: ShiftedMatrix, rtol: float, random_seed: int) -> Log
     # The dense Laplacian would have lost its weak links to rounding.
     known, size, multiply = _remainder(system)
     dense = np.empty((size, size))
-    for rows in batches(size, 64):
-        dense[rows] = multiply(np.eye(size, len(rows), -rows.start)).T
+    for rows in batches(size, COLUMNS_PER_SOLVE):
+        dense[rows] = multiply(np.eye(size, COLUMNS_PER_SOLVE, -rows.start)).T[: len(rows)]
     return LogDeterminant(known + np.linalg.slogdet(dense)[1])
 
 
@@ -75,58 +78,36 @@ def _remainder(system: ShiftedMatrix) -> Remainder:
 
 
 def _of_network(system: ShiftedMatrix, network: Conductances) -> Remainder:
-    basis, energies = hierarchical_basis(network)
-    scale = system.matrix.scale
-    known = np.log(energies).sum() + 2 * np.log(scale).sum()
-    if system.is_singular:
-        # The basis holds one node of each component at zero. By the matrix-tree theorem, that minor
-        # is the product of the other eigenvalues times the node's share of the null vector.
-        known += 2 * np.log(system.matrix.null_space @ (1 / scale)).sum()
-    remainder = Remainder(known, len(energies), lambda x: basis.T @ network.multiply(basis @ x))
-    _check_rounding(remainder)
-    return remainder
+    """With the Laplacian solver's Cholesky factor, whose coordinates are exact for any weights.
 
-
-def hierarchical_basis(network: Conductances) -> tuple[Any, Array]:
-    """Sparse columns of unit energy, and the energies by whose roots they were divided.
-
-    They are the indicators of the nodes of all coarse networks, without the heaviest member of each
-    group. That matrix has the determinant 1, and it separates the scales of the weights. A singular
-    component's constant has no energy, and is left out.
+    That solver holds one node of each component at zero. By the matrix-tree theorem, the minor
+    that is left does not depend on which node it is.
     """
-    import scipy.sparse
+    links = with_ground(*network) if network.excess.any() else network.links
+    unit, scale = weight_unit(links), system.matrix.scale
+    edges, anchors, factor, cuts, _ = prepare(links, unit, np.empty(0, np.int64))[1]
+    size, lanes = len(cuts), (0,) * COLUMNS_PER_SOLVE
+    roots = np.sqrt(factor.inverse_pivots[:size, None])
 
-    indicators = scipy.sparse.eye_array(len(network.excess), format="csr")
-    columns, energies = [], []
-    for _, diagonal, group, coarse in coarsenings(network, 0):
-        n_nodes, n_groups = len(group), len(coarse.excess)
-        heaviest = pd.Series(diagonal).groupby(group).idxmax().to_numpy()[:n_groups]
-        is_kept = diagonal > 0
-        is_kept[heaviest] = False
-        energies.append(diagonal[is_kept])
-        columns.append(indicators[:, is_kept] @ scipy.sparse.diags_array(energies[-1] ** -0.5))
-        merging = scipy.sparse.csr_array((np.ones(n_nodes), (np.arange(n_nodes), group)))
-        indicators = indicators @ merging[:, :n_groups]
-    return scipy.sparse.hstack(columns, format="csr"), np.concatenate(energies)
+    def multiply(vectors: Array) -> Array:
+        potentials, currents = aligned_zeros(2, len(factor.inverse_pivots), COLUMNS_PER_SOLVE)
+        potentials[:size] = vectors / roots
+        sweeps.substitute_back(lanes, factor, anchors, potentials)
+        sweeps.multiply(lanes, edges, anchors, potentials, currents)
+        sweeps.pass_on(lanes, factor, anchors, currents, 1)
+        return np.asarray(currents[:size] * roots)
 
-
-def _check_rounding(remainder: Remainder) -> None:
-    """The operator is symmetric, so any asymmetry measures its rounding errors."""
-    pair = generator(0, "symmetry").normal(size=(remainder.size, 2))
-    products = pair.T @ remainder.multiply(pair)
-    if not abs(products[0, 1] - products[1, 0]) <= MAX_ASYMMETRY * np.sqrt(remainder.size):
-        raise LimitError(
-            "Some group of nodes hangs on weights under about 1e-20 of its own, which the "
-            "determinant would lose to rounding. Drop or clip those weights, or give a "
-            f"{option('shift')}."
-        )
+    known = size * np.log(unit) - 2 * np.log(roots).sum() + 2 * np.log(scale).sum()
+    if system.is_singular:  # The minor lacks the held node's share of the null vector.
+        known += 2 * np.log(system.matrix.null_space @ (1 / scale)).sum()
+    return Remainder(known, size, multiply)
 
 
 def _estimated(remainder: Remainder, rtol: float, random_seed: int) -> LogDeterminant:
     known, size, multiply = remainder
     random, samples = generator(random_seed, "logdet"), np.empty(0)
     while size:
-        probes = random.choice([-1.0, 1.0], (size, PROBES_AT_ONCE))
+        probes = random.choice([-1.0, 1.0], (size, COLUMNS_PER_SOLVE))
         samples = np.append(samples, known + log_quadrature(multiply, probes))
         if len(samples) < MIN_PROBES:
             continue

@@ -13,11 +13,13 @@ from distgw.core.errors import InputError, StoreError, name_some, option
 from distgw.factorization.approximation import Approximation
 from distgw.factorization.determinant import LogDeterminant, log_determinant
 from distgw.factorization.factors import Transform
+from distgw.factorization.functions import function_of
 from distgw.factorization.kept_matrix import KeptMatrix, read_matrix
 from distgw.factorization.null_space import read_null_space
+from distgw.factorization.preconditioning import useful_preconditioner
 from distgw.factorization.rows import Rows
-from distgw.factorization.solving import as_operator, function_of, solution, useful_preconditioner
-from distgw.factorization.system import ShiftedMatrix, solver_bytes
+from distgw.factorization.solving import solution
+from distgw.factorization.system import ShiftedMatrix, as_operator, solver_bytes
 from distgw.graph.labels import NodeResult
 from distgw.graph.types import SignalLike
 from distgw.io.signals import aligned

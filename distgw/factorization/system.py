@@ -1,7 +1,8 @@
 """The kept matrix plus a multiple of the identity, and its preconditioner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,13 @@ from distgw.factorization.kept_matrix import KeptMatrix
 from distgw.factorization.two_level import MAX_CORE_SIZE, kernel_preconditioner
 from distgw.graph.csr import CSR
 from distgw.linalg.aggregation import Conductances
+from distgw.linalg.anchors import needs_anchors
 from distgw.linalg.conjugate_gradients import IndefiniteError, TableMap
+from distgw.linalg.laplacian import LaplacianSolver, with_ground
 from distgw.linalg.multigrid import Multigrid
 
 N_RELAXATIONS = 50
+NEGLIGIBLE = 1e-20
 
 
 @dataclass(eq=False)
@@ -74,6 +78,24 @@ class ShiftedMatrix:
             self.matrix.operand, rows, self.shift, self.factors, self.frequencies, scaling
         )
 
+    @cached_property
+    def unshifted(self) -> "ShiftedMatrix | None":
+        """The matrix alone, if the shift is too small to matter outside the null space.
+
+        There such a shift would only blow up rounding errors.
+        """
+        if self.network is None or not self.shift or self.matrix.network.excess.any():
+            return None
+        weakest = self.network.links.weights.min(initial=1.0) * self.matrix.scale.min() ** 2
+        return replace(self, shift=0.0) if self.shift < NEGLIGIBLE * weakest else None
+
+    @cached_property
+    def solver_for_stiff_weights(self) -> LaplacianSolver | None:
+        """Where a potential in float64 cannot hold the drops across the strongest links."""
+        if self.network is None or not needs_anchors(self.network.links):
+            return None
+        return LaplacianSolver(with_ground(*self.network), [self.size])
+
     def _shifted_network(self) -> Conductances:
         links, excess = self.matrix.network
         return Conductances(
@@ -103,3 +125,14 @@ def solver_bytes(n_rows: int, n_entries: int) -> int:
 def _scaled_cycle(network: Conductances, scale: Array) -> TableMap:
     cycle, inverse = Multigrid(network), 1 / scale[:, None]
     return lambda residuals: inverse * cycle(inverse * residuals)
+
+
+def as_operator(size: int, apply: TableMap) -> Any:
+    """A symmetric map of columns as a SciPy `LinearOperator`."""
+
+    from scipy.sparse.linalg import LinearOperator
+
+    def on_columns(vectors: Array) -> Array:
+        return apply(np.array(vectors, np.float64, order="C").reshape(size, -1))
+
+    return LinearOperator((size, size), on_columns, on_columns, on_columns, np.float64, on_columns)

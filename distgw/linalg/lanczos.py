@@ -18,7 +18,7 @@ from distgw.core.compiled import kernel
 from distgw.core.errors import InputError
 from distgw.linalg.conjugate_gradients import ConvergenceError, TableMap, column_dots, column_scales
 
-MAX_STEPS = 3000
+MAX_QUADRATURE_STEPS = 3000
 GROWTH = 1.25
 """The factor by which the number of steps grows between two tests of convergence."""
 N_GRID = 1024
@@ -45,13 +45,14 @@ def function_times(
     vectors: Array,
     bounds: tuple[float, float],
     rtol: float,
+    max_steps: int,
 ) -> Array:
     """A function of the operator times columns that are not zero. `bounds` hold the spectrum.
 
     The process runs twice, first for the coefficients and then for the sum, so as to keep no basis.
     """
     starts, norms = _normalized(vectors)
-    found = _converged(multiply, starts, partial(_coefficients, function, bounds, rtol))
+    found = _converged(multiply, starts, partial(_coefficients, function, bounds, rtol), max_steps)
     coefficients = np.zeros((max(map(len, found)), len(norms)))
     for column, own in enumerate(found):
         coefficients[: len(own), column] = own
@@ -64,7 +65,9 @@ def function_times(
 def log_quadrature(multiply: TableMap, probes: Array) -> Array:
     """`z @ log(abs(A)) @ z` for each column z."""
     starts, norms = _normalized(probes)
-    means = _converged(multiply, starts, partial(_mean_logarithm, UNRESOLVED / len(probes)))
+    means = _converged(
+        multiply, starts, partial(_mean_logarithm, UNRESOLVED / len(probes)), MAX_QUADRATURE_STEPS
+    )
     return np.asarray(np.concatenate(means) * norms**2)
 
 
@@ -90,16 +93,16 @@ def _steps(multiply: TableMap, basis: Array) -> Iterator[tuple[Array, Array, Arr
 
 
 def _converged(
-    multiply: TableMap, starts: Array, answer: Callable[[Tridiagonal], Array | None]
+    multiply: TableMap, starts: Array, answer: Callable[[Tridiagonal], Array | None], max_steps: int
 ) -> list[Array]:
     """Each column's first answer that is not None."""
     found: dict[int, Array] = {}
     entries, next_test = [], 8
-    for _, *step in islice(_steps(multiply, starts), MAX_STEPS):
+    for _, *step in islice(_steps(multiply, starts), max_steps):
         entries.append(step)
         if len(entries) < next_test:
             continue
-        next_test = min(int(GROWTH * next_test), MAX_STEPS)
+        next_test = min(int(GROWTH * next_test), max_steps)
         for column, (diagonal, beside) in enumerate(np.transpose(entries)):
             size = np.append(beside[:-1] == 0, True).argmax() + 1
             if column not in found:
@@ -110,7 +113,7 @@ def _converged(
         else:
             return [found[column] for column in range(len(found))]
     raise ConvergenceError(
-        f"The Lanczos process did not converge in {MAX_STEPS:,} steps. The function jumps, or is "
+        f"The Lanczos process did not converge in {max_steps:,} steps. The function jumps, or is "
         "very steep, among the eigenvalues. Use a smoother one, a shift, or a larger error."
     )
 

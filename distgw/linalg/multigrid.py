@@ -21,7 +21,7 @@ MAX_DENSE_NODES = 150
 MAX_OVERSHOOT, OVERSHOOT_PER_LEVEL = 1.4, 1.2
 RELAXATION = 1.6
 """The step of each of two visits. Under 2, it keeps the cycle definite."""
-WORK_DECAY = 0.85
+WORK_DECAY = 0.7
 """A level is visited twice if all its visits then cost at most this power of the finest's work."""
 
 

@@ -163,14 +163,37 @@ def test_graphs_without_edges():
         assert (f.solve(signal, shift=2) == 0.5).all() and (f.apply(np.exp, signal) == 1).all()
 
 
-def test_a_tree_with_weights_over_twelve_orders_of_magnitude(never_dense):
+@pytest.mark.parametrize("decades", [2.5, 15])
+def test_a_tree_with_weights_over_many_orders_of_magnitude(never_dense, decades):
     """Its determinant is its weights' product, and its resistances add up along paths."""
-    weights = 10 ** np.random.default_rng(0).uniform(-6, 6, SIZE - 1)
+    weights = 10 ** np.random.default_rng(0).uniform(-decades, decades, SIZE - 1)
     f = dg.mmf(graph_of(np.column_stack([path(SIZE), weights])), laplacian="combinatorial")
     potentials = f.solve(np.eye(SIZE)[0] - np.eye(SIZE)[-1])
     assert potentials[0] - potentials[-1] == pytest.approx((1 / weights).sum(), rel=1e-7)
-    estimate = f.logdet()
-    assert abs(estimate - np.log(weights).sum() - np.log(SIZE)) < 4 * estimate.stderr
+    assert f.logdet() == pytest.approx(np.log(weights).sum() + np.log(SIZE), abs=1e-3)
+
+
+@pytest.mark.parametrize("strong", [1e5, 1e18])
+def test_very_strong_links_act_as_shorts(strong):
+    """A path whose nodes are each split in two, with a strong link between the halves."""
+    weights, signal = np.resize([strong, 1], SIZE - 1), SIGNALS[:, 0]
+    f = dg.mmf(graph_of(np.column_stack([path(SIZE), weights])), laplacian="combinatorial")
+    heat = scipy.linalg.expm(-3 / 2 * dense_laplacian(graph_of(path(SIZE // 2))))
+    expected = np.repeat(heat @ signal.reshape(-1, 2).mean(axis=1), 2)
+    found = f.apply(lambda x: np.exp(-3 * x), signal)
+    np.testing.assert_allclose(found, expected, atol=1e-8 + 1 / strong)
+
+
+@pytest.mark.parametrize("case", ["pieces normalized", "grounded Laplacian"])
+def test_functions_that_are_steep_at_zero(case):
+    f, _, values, vectors = factorized(case)
+    for function in (
+        lambda x: 1 / (x + 1e-7),
+        lambda x: (x > 0) / np.maximum(x, 1e-300),
+        lambda x: np.log(x + 1e-9),
+    ):
+        expected = vectors * function(values) @ vectors.T @ SIGNALS
+        assert_columns_close(f.apply(function, SIGNALS), expected, 1e-7)
 
 
 def test_singular_matrices_are_solved_by_least_squares():
@@ -192,7 +215,7 @@ def test_a_solve_that_cannot_converge_is_an_error(may_be_dense, request, monkeyp
 
 
 def test_a_function_that_jumps_is_exact_or_an_error(request, monkeypatch):
-    monkeypatch.setattr("distgw.linalg.lanczos.MAX_STEPS", 100)
+    monkeypatch.setattr("distgw.factorization.functions.MAX_PRODUCTS", 100)
     f, _, values, vectors = factorized("mesh normalized")
     low = vectors[:, values < 0.7]
     assert_columns_close(f.apply(lambda x: x < 0.7, SIGNALS), low @ low.T @ SIGNALS, 1e-8)
