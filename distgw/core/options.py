@@ -85,7 +85,7 @@ def checked(name: str, value: Any, annotation: Any) -> Any:
         return None
     if Given in allowed:
         is_data = not isinstance(value, str if get_origin(allowed[0]) is Literal else Real)
-        if is_data or isinstance(value, Given):
+        if is_data or allowed[0] is Given or isinstance(value, Given):
             return GIVEN
     if get_origin(allowed[0]):
         return checked(name, value, allowed[0])

@@ -76,7 +76,8 @@ class Plan(Options, ABC, Generic[R]):
             "plan": type(self).__name__,
             "revision": self.revision,
         }
-        identity = as_stored(_described(self.identity(**inputs), results) | named)
+        own = _described(self.identity(**inputs), results)
+        identity = as_stored({f"own {k}" if k in named else k: v for k, v in own.items()} | named)
         footprint = with_labels(self.footprint(self.size(**inputs)), results)
         stores, rounds = [each.store for each in results], partial(self.rounds, **inputs)
         found = carry_out(
