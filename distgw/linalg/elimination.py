@@ -21,8 +21,11 @@ from distgw.core.intrinsics import prefetch
 from distgw.core.random import bits, fraction
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
-CANDIDATE_SHARE, SPARE_ROOM = 0.5, 0.25
-EDGES_PER_CALL = 1 << 23
+CANDIDATE_SHARE, SPARE_ROOM = 0.5, 0.2
+SPARSE_DENSITY, SMALL_SHARE, MAX_DOUBLED = 10, 0.25, 60
+"""Where the pool has at most so many edges a node, or that share of the graph's edges, stars of up
+to so many edges get two trees in place of one. On meshes that halves the iterations."""
+EDGES_PER_CALL = 1 << 21
 NO_TURN = np.iinfo(np.int32).max
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 SHARE_STEPS = 2.0**24
@@ -43,6 +46,8 @@ class _Pool(NamedTuple):
     ends: Array
     weights: Array
     size: Array
+    headroom: Array
+    """How many more edges would fit, if those in the buckets were in the pool as well."""
     degree: Array
     """Of each node, among the pool's edges. Parallel edges count separately."""
 
@@ -69,6 +74,7 @@ class _Star(NamedTuple):
     tails: Array
     """The sum of the sorted weights from each place on."""
     counts: Array
+    max_doubled: int
 
 
 def eliminate(graph: CSR, unit: float, held: Array) -> tuple[Array, Factor]:
@@ -85,13 +91,16 @@ def eliminate(graph: CSR, unit: float, held: Array) -> tuple[Array, Factor]:
     turn, slot = np.full(ground + 1, NO_TURN, np.int32), np.zeros(ground + 1, np.uint32)
     neighbors, shares = np.empty(0, np.int32), np.empty(0, np.float32)
     order, lengths, pivots = [left[:0]], [left[:0]], [np.empty(0)]
-    is_left = np.ones(ground, bool)
+    is_left, n_first_edges = np.ones(ground, bool), pool.size[0]
     while len(left):
         candidates, buckets = _next_candidates(left, pool.degree, turn)
         n_edges, pool.size[0], pool.degree[left] = pool.size[0], 0, 0
         for span in batches(n_edges, EDGES_PER_CALL):
             _deal(pool, buckets, span.start, span.stop)
-        length, pivot = _run_round(candidates, pool, buckets, slot, neighbors, shares)
+        is_cheap = n_edges <= max(SPARSE_DENSITY * len(left), SMALL_SHARE * n_first_edges)
+        star = _empty_star(slot, np.diff(buckets.starts).max() + 1, MAX_DOUBLED * int(is_cheap))
+        length, pivot = _run_round(candidates, pool, buckets, star, neighbors, shares)
+        del buckets
         done = pivot > 0
         order.append(candidates[done])
         lengths.append(length[done])
@@ -108,11 +117,20 @@ def eliminate(graph: CSR, unit: float, held: Array) -> tuple[Array, Factor]:
 
 
 def _first_pool(graph: CSR, unit: float, merged: Array) -> _Pool:
-    n_edges = len(graph.neighbors) // 2
-    ends, degree = np.empty((n_edges, 2), np.uint32), np.zeros(len(merged), np.int32)
-    pool = _Pool(ends, np.empty(n_edges), np.zeros(1, np.int64), degree)
+    capacity, degree = len(graph.neighbors) // 2 + len(merged), np.zeros(len(merged), np.int32)
+    size, headroom = np.zeros((2, 1), np.int64)
+    pool = _Pool(np.empty((capacity, 2), np.uint32), np.empty(capacity), size, headroom, degree)
     _fill_pool(graph, unit, merged, pool)
+    headroom[0] = capacity - size[0]
     return pool
+
+
+def _empty_star(slot: Array, room: int, max_doubled: int) -> _Star:
+    others, weights = np.empty((2, room), np.uint32), np.empty((3, room))
+    counts = np.empty(2 * room + 2050, np.int32)  # There may be a bin for each float's exponent.
+    return _Star(
+        slot, others[0], weights[0], others[1], weights[1], weights[2], counts, max_doubled
+    )
 
 
 def _next_candidates(left: Array, degree: Array, turn: Array) -> tuple[Array, _Buckets]:
@@ -128,13 +146,9 @@ def _next_candidates(left: Array, degree: Array, turn: Array) -> tuple[Array, _B
 
 
 def _run_round(
-    candidates: Array, pool: _Pool, buckets: _Buckets, slot: Array, neighbors: Array, shares: Array
+    candidates: Array, pool: _Pool, buckets: _Buckets, star: _Star, neighbors: Array, shares: Array
 ) -> tuple[Array, Array]:
     """Extend `neighbors` and `shares`. Returns each row's length and pivot: 0 if its node waits."""
-    room = np.diff(buckets.starts).max() + 1
-    others, weights = np.empty((2, room), np.uint32), np.empty((3, room))
-    counts = np.empty(2 * room + 2050, np.int32)
-    star = _Star(slot, others[0], weights[0], others[1], weights[1], weights[2], counts)
     lengths, pivots = np.zeros(len(candidates), np.int32), np.zeros(len(candidates))
     cuts = np.searchsorted(buckets.starts[:-1], range(0, buckets.starts[-1], EDGES_PER_CALL))
     for start, stop in pairwise([*cuts, len(candidates)]):
@@ -183,6 +197,7 @@ def _sweep(
         node = np.uint32(candidates[turn])
         waits, buckets.turn[node] = buckets.turn[node] == NO_TURN, NO_TURN
         size = _gather(buckets, turn, star)
+        pool.headroom[0] += buckets.bounds[turn, 0] - buckets.starts[turn] - size
         if waits:
             for place in range(size):
                 _file_edge(pool, buckets, node, star.others[place], star.weights[place])
@@ -191,7 +206,12 @@ def _sweep(
         rows.offsets[turn], rows.inverse_pivots[turn] = size, star.tails[0]
         _write_row(star, size, rows, written)
         written += size
-        _join_neighbors(star, size, fraction(bits(0, node)), pool, buckets)
+        n_trees = 2 if size <= min(star.max_doubled, pool.headroom[0]) else 1
+        if size <= 2 + n_trees:  # The clique has hardly more edges than the trees.
+            n_added = _join_all(star, size, pool, buckets)
+        else:
+            n_added = _join_at_random(star, size, n_trees, fraction(bits(0, node)), pool, buckets)
+        pool.headroom[0] += size - n_added
 
 
 @helper
@@ -281,20 +301,34 @@ def _write_row(star: _Star, size: int, rows: Factor, first: int) -> None:
 
 
 @helper
-def _join_neighbors(star: _Star, size: int, draw: float, pool: _Pool, buckets: _Buckets) -> None:
-    """Join each neighbour to a heavier one, chosen in proportion to its weight."""
-    others, weights, pivot = star.sorted_others, star.sorted_weights, star.tails[0]
-    if size == 3:  # A triangle has no more edges than the star, so it is kept exactly.
-        for light, heavy in ((0, 1), (0, 2), (1, 2)):
-            joint = weights[light] * (weights[heavy] / pivot)
-            _file_edge(pool, buckets, others[light], others[heavy], joint)
-        return
+def _join_all(star: _Star, size: int, pool: _Pool, buckets: _Buckets) -> int:
+    others, weights = star.sorted_others, star.sorted_weights
+    for heavy in range(size):
+        share = weights[heavy] / star.tails[0]
+        for light in range(heavy):
+            _file_edge(pool, buckets, others[light], others[heavy], weights[light] * share)
+    return size * (size - 1) // 2
+
+
+@helper
+def _join_at_random(
+    star: _Star, size: int, n_trees: int, draw: float, pool: _Pool, buckets: _Buckets
+) -> int:
+    """In each tree, join each neighbour to a heavier one, chosen in proportion to its weight."""
+    others, inverse, count = star.sorted_others, 1 / star.tails[0], 0
     for place in range(size - 1):
         draw += GOLDEN_RATIO  # Each draw is uniform, and together they spread evenly.
         draw -= draw >= 1
         rest = star.tails[place + 1]
-        partner = _last_above(star.tails, place + 1, size, draw * rest)
-        _file_edge(pool, buckets, others[place], others[partner], weights[place] * (rest / pivot))
+        joint, stratum = star.sorted_weights[place] * (rest * inverse), rest / n_trees
+        partner = _last_above(star.tails, place + 1, size, draw * stratum)
+        if n_trees == 2:
+            second = _last_above(star.tails, place + 1, size, (1 + draw) * stratum)
+            if second != partner:
+                joint, count = joint / 2, count + 1
+                _file_edge(pool, buckets, others[place], others[second], joint)
+        _file_edge(pool, buckets, others[place], others[partner], joint)
+    return count + size - 1
 
 
 @helper

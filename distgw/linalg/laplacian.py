@@ -10,21 +10,23 @@ from distgw.core.simd import aligned_zeros
 from distgw.graph.csr import CSR
 from distgw.graph.graph import Graph
 from distgw.linalg import sweeps
-from distgw.linalg.anchors import Anchors, weight_unit
-from distgw.linalg.conjugate_gradients import column_scales
+from distgw.linalg.anchors import Anchors, weight_exponent
+from distgw.linalg.conjugate_gradients import column_exponents
 from distgw.linalg.preconditioners import prepare
 from distgw.linalg.refinement import Refinement
 from distgw.runtime import Size
 
 COLUMNS_PER_SOLVE = 4
+AMPLITUDE_EXPONENT = 250
+"""Currents are scaled to an energy of about 4**250, so that no error's energy underflows."""
 
 
 class _Block(NamedTuple):
     """Some columns of a solution, in the solver's own numbering and units."""
 
     table: Array
-    scales: Array
-    """What turns each column into potentials. The table may have further columns of zeros."""
+    exponents: Array
+    """Each column's unit is two to this power. The table may have further columns of zeros."""
     energy: Array
     n_iterations: int
 
@@ -51,7 +53,7 @@ class Potentials:
         found, ends = np.empty((len(sources), len(self.energy))), (frozen(sources), frozen(targets))
         for span, block in zip(_column_groups(found), self._blocks, strict=True):
             drops = sweeps.drops((0,) * block.table.shape[1], self._anchors, ends, block.table)
-            np.multiply(drops[:, : len(block.scales)], block.scales, out=found[:, span])
+            np.ldexp(drops[:, : len(block.exponents)], block.exponents, out=found[:, span])
         return found
 
 
@@ -64,8 +66,8 @@ class LaplacianSolver:
     """
 
     def __init__(self, graph: CSR, held: Array | Sequence[int] = ()) -> None:
-        self._unit, self._held = weight_unit(graph), np.asarray(held, np.int64)
-        self._place, self._system = prepare(graph, self._unit, self._held)
+        self._exponent, self._held = weight_exponent(graph), np.asarray(held, np.int64)
+        self._place, self._system = prepare(graph, 2.0**self._exponent, self._held)
 
     def solve(self, currents: Array, rtol: float = 1e-8) -> Potentials:
         """Under these currents into the nodes. Held nodes stay at 0, and take what is left over."""
@@ -86,10 +88,10 @@ class LaplacianSolver:
         """The harmonic function that has these values at the held nodes."""
         blocks = []
         for span in _column_groups(potentials):
-            given, scales = _normalized(potentials[:, span])
+            given, exponents = _normalized(potentials[:, span])
             table, currents = self._table(given), self._table(given)
             table[self._place[self._held]] = given
-            blocks.append(self._refined(table, currents, scales, rtol))
+            blocks.append(self._refined(table, currents, exponents[: span.stop - span.start], rtol))
         return Potentials(self._place, self._system.anchors, blocks)
 
     def resistances(self, sources: Array, targets: Array, rtol: float = 1e-8) -> Array:
@@ -107,24 +109,28 @@ class LaplacianSolver:
     def _driven(self, ends: tuple[Array, Array], amounts: Array, rtol: float) -> Potentials:
         blocks, anchors = [], self._system.anchors
         for span in _column_groups(amounts):
-            given, scales = _normalized(amounts[:, span])
+            given, exponents = _normalized(amounts[:, span])
             currents, table = self._table(given), self._table(given)
             sweeps.inject((0,) * given.shape[1], anchors, ends, given, currents, table)
             del given
             currents += table
+            np.multiply(currents, np.sqrt(self._system.factor.inverse_pivots)[:, None], out=table)
+            raised = AMPLITUDE_EXPONENT - column_exponents(table)
+            currents *= 2.0**raised
             table.fill(0)
-            blocks.append(self._refined(table, currents, scales / self._unit, rtol))
+            exponents = (exponents - raised - self._exponent)[: span.stop - span.start]
+            blocks.append(self._refined(table, currents, exponents, rtol))
         return Potentials(self._place, anchors, blocks)
 
     def _table(self, like: Array) -> Array:
         return aligned_zeros(len(self._place) + 1, like.shape[1])
 
-    def _refined(self, table: Array, currents: Array, scales: Array, rtol: float) -> _Block:
+    def _refined(self, table: Array, currents: Array, exponents: Array, rtol: float) -> _Block:
         refinement = Refinement(self._system, table, currents, rtol)
         refinement.run()
         with np.errstate(over="ignore"):  # Potentials may be in range where their squares are not.
-            energy = refinement.energy[: len(scales)] * (scales * self._unit) * scales
-        return _Block(table, scales, energy, refinement.n_iterations)
+            energy = np.ldexp(refinement.energy[: len(exponents)], 2 * exponents + self._exponent)
+        return _Block(table, exponents, energy, refinement.n_iterations)
 
 
 def laplacian_solver(graph: Graph) -> LaplacianSolver:
@@ -175,12 +181,12 @@ def _column_groups(table: Array) -> list[slice]:
 
 
 def _normalized(columns: Array) -> tuple[Array, Array]:
-    """The columns scaled to about 1 in a table as wide as the kernels take, and their scales."""
+    """The columns, scaled to about 1 and padded to a width that kernels take, and their units."""
     table = np.zeros((len(columns), 1 if columns.shape[1] == 1 else COLUMNS_PER_SOLVE))
     table[:, : columns.shape[1]] = columns
-    scales = column_scales(table)
-    table /= scales
-    return table, scales[: columns.shape[1]]
+    exponents = column_exponents(table)
+    table /= 2.0**exponents
+    return table, exponents
 
 
 def exact_resistances(graph: Graph, sources: Array, targets: Array) -> Array:

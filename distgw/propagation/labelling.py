@@ -16,6 +16,12 @@ CLASS_TOLERANCE, VALUE_TOLERANCE = 1e-6, 1e-10
 SURE = 1 - 1e-4
 """A class whose mean score is above this has its component to itself."""
 
+AMPLE_COUNT = 20
+"""The known nodes of a class that halve its baseline, if its scores vary half as much as they can.
+
+Chosen on 17 real labelled graphs, and on nearest-neighbour graphs with a class of 4%.
+"""
+
 
 class Leaders(NamedTuple):
     """For each node, the best of the classes so far."""
@@ -41,20 +47,17 @@ def score_classes(
     graph: Graph, store: Store, smoother: Smoother, known: Known, centered: bool, classes: range
 ) -> Part:
     problem, n_nodes = Problem(graph, known.nodes, store), graph.n_nodes
-    component, volumes = problem.component, np.bincount(problem.component, graph.strength)
     leaders = Leaders(np.full(n_nodes, -1, np.int32), np.full(n_nodes, -np.inf), np.zeros(n_nodes))
     for group in batches(classes.stop, smoother.n_columns, classes.start):
         columns = (known.values[:, None] == group).astype(np.float64)
         scores = smoother.extend(problem, columns, CLASS_TOLERANCE)
         scores[known.nodes] = columns
-        # A class cannot win in a component where no node is known to have it.
-        baseline = np.full((len(volumes), len(group)), np.inf)
-        rows, lanes = np.nonzero(columns)
-        baseline[component[known.nodes[rows]], lanes] = 0
-        if centered:
-            baseline += _backgrounds(scores, graph.strength, component, volumes)
-        _challenge(leaders, scores, baseline, component, group.start)
-        del scores, baseline
+        counts = np.zeros((problem.component.max() + 1, len(group)))
+        np.add.at(counts, problem.component[known.nodes], columns)
+        baselines = _baselines(problem, scores, counts) if centered else np.zeros(counts.shape)
+        baselines[counts == 0] = np.inf  # A class cannot win in a component where it is not known.
+        _challenge(leaders, scores, baselines, problem.component, group.start)
+        del scores, counts, baselines
     return leaders._asdict()
 
 
@@ -72,24 +75,32 @@ def elect(store: Store, n_parts: int, known: Known) -> Part:
     return {**found, "n_unknown": (best.code < 0).sum()}
 
 
-@kernel
-def _backgrounds(scores: Array, strength: Array, component: Array, volumes: Array) -> Array:
-    """In each component, each class's mean score among the nodes that are not of that class.
+def _baselines(problem: Problem, scores: Array, counts: Array) -> Array:
+    """In each component, the part of each class's score that says nothing about a node.
 
-    A node counts by one less its score, and by its strength: a known leaf must not sway the mean
-    more than it sways walks.
+    With few labels, walks forget their start before they reach one. Scores are then nearly flat,
+    and their mean must go, or one class takes over. With many labels the mean is the class's true
+    share, and removing it would inflate rare classes. So the mean is discounted, the more so as
+    the scores vary and as the class has known nodes.
     """
-    sums, outside = np.zeros((2, len(volumes), scores.shape[1]))
+    mean, square = _moments(scores, problem.graph.strength, problem.component, len(counts))
+    most_variance = np.maximum(mean * (1 - mean), 1 - SURE)
+    flatness = np.clip(1 - (square - mean**2) / most_variance, 0, 1)
+    return np.asarray(mean * flatness ** (counts / AMPLE_COUNT))
+
+
+@kernel
+def _moments(scores: Array, strength: Array, component: Array, n_components: int) -> Array:
+    """In each component, by strength: a known leaf must not sway them more than it sways walks."""
+    volumes, moments = np.zeros(n_components), np.zeros((2, n_components, scores.shape[1]))
+    for node in range(len(scores)):
+        volumes[component[node]] += strength[node]
     for node in range(len(scores)):
         share = strength[node] / volumes[component[node]] if strength[node] else 1.0
         for lane in range(scores.shape[1]):
-            part = share * min(max(1 - scores[node, lane], 0), 1)
-            sums[component[node], lane] += part * scores[node, lane]
-            outside[component[node], lane] += part
-    for which in range(len(volumes)):
-        for lane in range(scores.shape[1]):
-            sums[which, lane] /= outside[which, lane] or 1.0
-    return sums
+            moments[0, component[node], lane] += share * scores[node, lane]
+            moments[1, component[node], lane] += share * scores[node, lane] ** 2
+    return moments
 
 
 @kernel

@@ -208,9 +208,9 @@ def propagate(
         A dictionary, Series, table or file by node, or a list with None or NaN for gaps.
     method : {"centered", "harmonic", "regularized", "diffusion", "trees"}, default "centered"
         "harmonic" gives each node the weighted mean of its neighbours, by an exact solve.
-        "centered" then picks the class that most exceeds its mean score outside of that class, so
-        that none takes over when labels are few. "regularized" and "diffusion" are Gaussian
-        processes with those kernels. "trees" is a vote among tree wavelet bases.
+        Where labels are few, "centered" then takes each class's mean score off, so that none takes
+        over. "regularized" and "diffusion" are Gaussian processes with those kernels. "trees" is
+        a vote among tree wavelet bases.
     kind : {"classes", "values"}, optional
         By default floats are values, as are a file's fractions, and all else is classes.
     basis : Bases or Factorization, optional
