@@ -144,3 +144,35 @@ def cut_weights(edges: CSR, anchors: Anchors) -> Array:
                 cuts[min(one, other)] += edges.weights[arc]
                 one, other = np.int64(anchors.of[min(one, other)]), max(one, other)
     return cuts
+
+
+@kernel
+def inject(
+    lanes: Lanes,
+    anchors: Anchors | None,
+    ends: tuple[Array, Array],
+    amounts: Array,
+    currents: Array,
+    lost: Array,
+) -> None:
+    """Add currents that enter at the first node of each pair and leave at the second."""
+    for pair in range(len(amounts)):
+        source, target, flow = ends[0][pair], ends[1][pair], get_row(lanes, amounts, pair)
+        deliver(lanes, anchors, currents, lost, source, target, flow)
+        if anchors is None:
+            deliver(lanes, anchors, currents, lost, target, target, -1.0 * flow)
+
+
+@kernel
+def drops(
+    lanes: Lanes, anchors: Anchors | None, ends: tuple[Array, Array], potentials: Array
+) -> Array:
+    """How far the first node of each pair is above the second."""
+    found = np.empty((len(ends[0]), len(lanes)))
+    for pair in range(len(found)):
+        source, target = ends[0][pair], ends[1][pair]
+        drop = above(lanes, anchors, potentials, source, target)
+        if anchors is None:
+            drop -= get_row(lanes, potentials, target)
+        set_row(found, pair, drop)
+    return found

@@ -35,17 +35,26 @@ class Solution(NamedTuple):
 
 
 class Recurrence:
-    """The state of conjugate gradients. It updates `solution` and `residual` in place."""
+    """The state of conjugate gradients. It updates `solution` and `residual` in place.
+
+    Rounding the search directions to a narrower `direction_type` costs no accuracy, since the
+    solution and the residual both follow the rounded direction.
+    """
 
     def __init__(
-        self, multiply: TableMap, precondition: TableMap, solution: Array, residual: Array
+        self,
+        multiply: TableMap,
+        precondition: TableMap,
+        solution: Array,
+        residual: Array,
+        direction_type: type = np.float64,
     ) -> None:
         self._multiply, self._precondition = multiply, precondition
         self.solution, self.residual = solution, residual
         self.correction = _as_table(precondition(residual))
         """The preconditioned residual, which is the error if the preconditioner is exact."""
         self.error_energy = column_dots(residual, self.correction)
-        self._direction = self.correction.copy()
+        self._direction: Array = self.correction.astype(direction_type)
         self.steps: list[Array] = []
         self.momenta: list[Array] = []
 

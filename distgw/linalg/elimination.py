@@ -56,7 +56,7 @@ class _Buckets(NamedTuple):
     turn: Array
     """Each node's place among the candidates, or NO_TURN."""
     bounds: Array
-    """For each candidate, where its next edge goes and where its bucket ends."""
+    """For each candidate, where its next edge goes and where its bucket ends. One more is idle."""
     starts: Array
     others: Array
     weights: Array
@@ -113,13 +113,15 @@ def eliminate(graph: CSR, unit: float, held: Array) -> tuple[Array, Factor]:
         neighbors[span.start : span.stop] = place.take(neighbors[span.start : span.stop])
     inverse_pivots = np.append(1 / np.concatenate(pivots), np.zeros(len(held) + 1))
     offsets = offsets_of(np.concatenate(lengths))
-    return place[:-1], Factor(*map(frozen, (offsets, neighbors, shares, inverse_pivots)))
+    return frozen(place[:-1]), Factor(*map(frozen, (offsets, neighbors, shares, inverse_pivots)))
 
 
 def _first_pool(graph: CSR, unit: float, merged: Array) -> _Pool:
     capacity, degree = len(graph.neighbors) // 2 + len(merged), np.zeros(len(merged), np.int32)
     size, headroom = np.zeros((2, 1), np.int64)
-    pool = _Pool(np.empty((capacity, 2), np.uint32), np.empty(capacity), size, headroom, degree)
+    pool = _Pool(
+        np.empty((capacity + 1, 2), np.uint32), np.empty(capacity + 1), size, headroom, degree
+    )
     _fill_pool(graph, unit, merged, pool)
     headroom[0] = capacity - size[0]
     return pool
@@ -140,8 +142,8 @@ def _next_candidates(left: Array, degree: Array, turn: Array) -> tuple[Array, _B
     candidates = left[np.argsort(degrees, kind="stable")[:count]]
     turn[candidates] = np.arange(count)
     starts = offsets_of((degree[candidates] * (1 + SPARE_ROOM)).astype(np.int64))
-    bounds = np.column_stack([starts[:-1], starts[1:]])
-    others, weights = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
+    bounds = np.column_stack([starts, np.append(starts[1:], starts[-1] + 1)])
+    others, weights = np.empty(starts[-1] + 1, np.uint32), np.empty(starts[-1] + 1)
     return candidates, _Buckets(turn, bounds, starts, others, weights)
 
 
@@ -172,7 +174,7 @@ def _fill_pool(graph: CSR, unit: float, merged: Array, pool: _Pool) -> None:
         for arc in arcs_of(graph, node):
             other = neighbor(graph, arc)
             if other > node and merged[other] != merged[node]:
-                _pool_edge(pool, merged[node], merged[other], weight(graph, arc) / unit)
+                _pool_edge(pool, merged[node], merged[other], weight(graph, arc) / unit, 1)
 
 
 @kernel
@@ -215,31 +217,30 @@ def _sweep(
 
 
 @helper
-def _pool_edge(pool: _Pool, one: Integer, other: Integer, conductance: float) -> None:
+def _pool_edge(pool: _Pool, one: Integer, other: Integer, conductance: float, count: int) -> None:
     edge = np.uint64(pool.size[0])
     pool.ends[edge, 0], pool.ends[edge, 1], pool.weights[edge] = one, other, conductance
-    pool.size[0] += 1
-    pool.degree[np.uint32(one)] += 1
-    pool.degree[np.uint32(other)] += 1
+    pool.size[0] += count
+    pool.degree[np.uint32(one)] += count
+    pool.degree[np.uint32(other)] += count
 
 
 @helper
 def _file_edge(
     pool: _Pool, buckets: _Buckets, one: Integer, other: Integer, conductance: float
 ) -> None:
+    """The edge is written to a bucket and to the pool but counts in one, which spares a branch."""
     while True:
         first, second = buckets.turn[one], buckets.turn[other]
-        turn = np.uint32(min(first, second))
-        if turn == NO_TURN:
-            _pool_edge(pool, one, other, conductance)
-            return
-        owner, far = (one, other) if first < second else (other, one)
-        place = buckets.bounds[turn, 0]
+        turn = np.uint64(min(first, second, len(buckets.bounds) - 1))
+        place, far = buckets.bounds[turn, 0], other if first < second else one
         if place < buckets.bounds[turn, 1]:
-            buckets.others[np.uint64(place)], buckets.weights[np.uint64(place)] = far, conductance
-            buckets.bounds[turn, 0] = place + 1
-            return
-        buckets.turn[owner] = NO_TURN
+            break
+        buckets.turn[one if first < second else other] = NO_TURN
+    is_pooled = int(min(first, second) == NO_TURN)
+    buckets.others[np.uint64(place)], buckets.weights[np.uint64(place)] = far, conductance
+    buckets.bounds[turn, 0] = place + 1 - is_pooled
+    _pool_edge(pool, one, other, conductance, is_pooled)
 
 
 @helper
@@ -336,6 +337,6 @@ def _last_above(falling: Array, start: int, stop: int, level: float) -> int:
     count = stop - start
     while count > 1:
         half = count >> 1
-        start += half * (falling[np.uint64(start + half)] > level)
+        start += half & -int(falling[np.uint64(start + half)] > level)
         count -= half
     return start

@@ -6,19 +6,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array, batches, frozen, offsets_of
+from distgw.core.compiled import kernel
 from distgw.core.simd import aligned_zeros
-from distgw.graph.csr import CSR
+from distgw.graph.csr import CSR, strengths
 from distgw.graph.graph import Graph
-from distgw.linalg import sweeps
-from distgw.linalg.anchors import Anchors, weight_exponent
+from distgw.graph.traversal import components
+from distgw.linalg.anchors import Anchors, drops, inject, needs_anchors, weight_exponent
 from distgw.linalg.conjugate_gradients import column_exponents
-from distgw.linalg.preconditioners import prepare
-from distgw.linalg.refinement import Refinement
+from distgw.linalg.diagonal import DiagonalSystem
+from distgw.linalg.factored import FactoredSystem
+from distgw.linalg.refinement import Refinement, System
 from distgw.runtime import Size
 
 COLUMNS_PER_SOLVE = 4
 AMPLITUDE_EXPONENT = 250
-"""Currents are scaled to an energy of about 4**250, so that no error's energy underflows."""
+"""Where weights differ widely, the energy is scaled to 4**250, so that no error's underflows."""
+
+LARGE_ARC_COUNT = 1 << 23
+"""From this size on, a factor costs enough to try the diagonal first even with no node held."""
 
 
 class _Block(NamedTuple):
@@ -52,8 +57,8 @@ class Potentials:
     def _between(self, sources: Array, targets: Array) -> Array:
         found, ends = np.empty((len(sources), len(self.energy))), (frozen(sources), frozen(targets))
         for span, block in zip(_column_groups(found), self._blocks, strict=True):
-            drops = sweeps.drops((0,) * block.table.shape[1], self._anchors, ends, block.table)
-            np.ldexp(drops[:, : len(block.exponents)], block.exponents, out=found[:, span])
+            scaled = drops((0,) * block.table.shape[1], self._anchors, ends, block.table)
+            np.ldexp(scaled[:, : len(block.exponents)], block.exponents, out=found[:, span])
         return found
 
 
@@ -67,7 +72,8 @@ class LaplacianSolver:
 
     def __init__(self, graph: CSR, held: Array | Sequence[int] = ()) -> None:
         self._exponent, self._held = weight_exponent(graph), np.asarray(held, np.int64)
-        self._place, self._system = prepare(graph, 2.0**self._exponent, self._held)
+        self._system = _choose_system(graph, 2.0**self._exponent, self._held)
+        self._place = self._system.place
 
     def solve(self, currents: Array, rtol: float = 1e-8) -> Potentials:
         """Under these currents into the nodes. Held nodes stay at 0, and take what is left over."""
@@ -103,19 +109,18 @@ class LaplacianSolver:
         return found
 
     def __sizeof__(self) -> int:
-        system = self._system
-        return sum(a.nbytes for a in (*system.edges, *system.factor, system.cuts, self._place))
+        return self._system.__sizeof__()
 
     def _driven(self, ends: tuple[Array, Array], amounts: Array, rtol: float) -> Potentials:
         blocks, anchors = [], self._system.anchors
         for span in _column_groups(amounts):
             given, exponents = _normalized(amounts[:, span])
             currents, table = self._table(given), self._table(given)
-            sweeps.inject((0,) * given.shape[1], anchors, ends, given, currents, table)
+            inject((0,) * given.shape[1], anchors, ends, given, currents, table)
             del given
             currents += table
-            np.multiply(currents, np.sqrt(self._system.factor.inverse_pivots)[:, None], out=table)
-            raised = AMPLITUDE_EXPONENT - column_exponents(table)
+            np.multiply(currents, np.sqrt(self._system.inverse_pivots)[:, None], out=table)
+            raised = AMPLITUDE_EXPONENT * (anchors is not None) - column_exponents(table)
             currents *= 2.0**raised
             table.fill(0)
             exponents = (exponents - raised - self._exponent)[: span.stop - span.start]
@@ -139,8 +144,13 @@ def laplacian_solver(graph: Graph) -> LaplacianSolver:
 
 
 def solver_bytes(size: Size) -> int:
-    """The most memory that a solver takes beside its graph, which is while it is set up."""
-    return 100 * size.n_edges + 120 * size.n_nodes
+    """The most memory that a solver takes beside its graph, which is while it is set up.
+
+    The factor's entries are fitted on random regular graphs, which fill in the most.
+    """
+    n_nodes, n_edges = size.n_nodes, size.n_edges
+    n_entries = (0.9 * n_edges + 0.5 * n_nodes) * np.log(40 + n_nodes**2 / (2 * n_edges + n_nodes))
+    return int(8 * n_entries + 40 * n_edges + 100 * n_nodes)
 
 
 def solve_bytes(size: Size, n_columns: int) -> int:
@@ -152,7 +162,7 @@ def solve_bytes(size: Size, n_columns: int) -> int:
 def solve_seconds(size: Size, n_columns: int) -> float:
     """Roughly the time on one core to set up a solver and solve for so many right sides."""
     work = size.n_edges + size.n_nodes
-    return 2e-3 + 2e-7 * work + (n_columns + 1) * (5e-4 + 1e-7 * work)
+    return 3e-3 + 1.5e-7 * work + (n_columns + 1) * (5e-4 + 7e-8 * work)
 
 
 def laplacian(graph: Graph) -> Any:
@@ -174,6 +184,29 @@ def with_ground(graph: CSR, conductances: Array) -> CSR:
     weights = np.insert(weights, places, np.tile(conductances[joined], 2))
     degrees = np.append(np.diff(graph.offsets) + (conductances != 0), len(joined))
     return CSR(offsets_of(degrees), neighbors, weights).frozen()
+
+
+def _choose_system(graph: CSR, unit: float, held: Array) -> System:
+    strength = strengths(graph) / unit
+    is_worth_probing = len(held) > 0 or len(graph.neighbors) >= LARGE_ARC_COUNT
+    held = np.append(held, _grounds(components(graph).label, strength, held))
+    if is_worth_probing and not needs_anchors(graph):
+        diagonal = DiagonalSystem(graph, unit, held, strength)
+        if diagonal.amplification < np.inf:
+            return diagonal
+    return FactoredSystem(graph, unit, held, strength)
+
+
+@kernel
+def _grounds(component: Array, strength: Array, held: Array) -> Array:
+    """The strongest node of each component that has no held one."""
+    best = np.full(len(component), -1)
+    for node in range(len(component)):
+        if best[component[node]] < 0 or strength[node] > strength[best[component[node]]]:
+            best[component[node]] = node
+    for node in held:
+        best[component[node]] = -1
+    return best[best >= 0]
 
 
 def _column_groups(table: Array) -> list[slice]:

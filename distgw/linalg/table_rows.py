@@ -1,7 +1,8 @@
 """A row of a narrow table as one value in a kernel, with `+`, `-` and a scalar's `*`.
 
 Such a value stays in a register, where an array of sums would be stored after every term. Tables
-are C-ordered float64, and as wide as the tuple `lanes` is long.
+are C-ordered, and as wide as the tuple `lanes` is long. Rows are float64, and may be read from a
+table of float32.
 """
 
 import operator
@@ -43,7 +44,8 @@ def get_row(_typing: Any, lanes: Any, table: Any, index: Any) -> Any:
     row_type = _TableRowType(len(lanes))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, table, row_type, *args[1:]), align=8)
+        row = builder.load(_address(context, builder, table, row_type, *args[1:]), align=4)
+        return row if row.type == row_type.vector else builder.fpext(row, row_type.vector)
 
     return row_type(lanes, table, types.intp), emit
 
@@ -59,7 +61,8 @@ def set_row(_typing: Any, table: Any, index: Any, row: Any) -> Any:
 def _address(context: Any, builder: Any, kind: Any, row_type: Any, table: Any, index: Any) -> Any:
     data = context.make_array(kind)(context, builder, table).data
     first = builder.gep(data, [builder.mul(index, index.type(row_type.vector.count))])
-    return builder.bitcast(first, row_type.vector.as_pointer())
+    stored = ir.VectorType(context.get_data_type(kind.dtype), row_type.vector.count)
+    return builder.bitcast(first, stored.as_pointer())
 
 
 def _define(instruction: str, *operators: Any) -> None:

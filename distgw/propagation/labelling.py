@@ -12,7 +12,7 @@ from distgw.propagation.problem import Problem
 from distgw.propagation.smoothers import Smoother
 from distgw.runtime import Part, Store
 
-CLASS_TOLERANCE, VALUE_TOLERANCE = 1e-6, 1e-10
+CLASS_TOLERANCE, VALUE_TOLERANCE = 1e-5, 1e-10
 SURE = 1 - 1e-4
 """A class whose mean score is above this has its component to itself."""
 

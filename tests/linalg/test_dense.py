@@ -34,6 +34,6 @@ def test_both_routes_obey_fosters_theorem_and_agree(orders):
     graph = graph_of(spread(grid(25), orders))
     (ends, weights), found = graph.edges(), dense.resistance_matrix(graph.csr)
     assert weights @ found[*ends.T] == pytest.approx(624, rel=1e-12)
-    pairs = np.vstack([ends[::100], np.random.default_rng(0).integers(625, size=(12, 2))])
+    pairs = np.vstack([ends[::20], np.random.default_rng(0).integers(625, size=(12, 2))])
     solved = laplacian_solver(graph).resistances(*pairs.T)
     assert np.allclose(solved, found[*pairs.T], rtol=1e-8, atol=0)

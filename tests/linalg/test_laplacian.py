@@ -1,3 +1,4 @@
+import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -7,7 +8,14 @@ from hypothesis import given
 import distgw as dg
 from distgw.linalg import elimination, refinement
 from distgw.linalg.conjugate_gradients import ConvergenceError
-from distgw.linalg.laplacian import LaplacianSolver, laplacian, laplacian_solver, with_ground
+from distgw.linalg.laplacian import (
+    LaplacianSolver,
+    laplacian,
+    laplacian_solver,
+    solve_bytes,
+    solver_bytes,
+    with_ground,
+)
 from tests.cases import AWKWARD, dense_laplacian, graph_of, grid, path, small_graphs
 from tests.linalg.rational import (
     HARD_EDGES,
@@ -118,3 +126,22 @@ def test_a_solve_that_does_not_converge_is_an_error(monkeypatch):
     monkeypatch.setattr(refinement, "MAX_ITERATIONS", 3)
     with pytest.raises(ConvergenceError, match="3 iterations"):
         laplacian_solver(graph_of(grid(20))).resistances(np.array([0]), np.array([399]))
+
+
+@pytest.mark.parametrize("degree", [4, 20])
+def test_the_memory_estimates_hold_on_a_random_regular_graph(degree):
+    rng, nodes = np.random.default_rng(0), np.arange(10_000)
+    graph = graph_of(
+        spread(np.vstack([np.c_[nodes, rng.permutation(nodes)] for _ in range(degree // 2)]), 30)
+    )
+    currents = rng.normal(size=(graph.n_nodes, 6))
+    laplacian_solver(graph).solve(currents).drops(nodes, nodes)  # Compiles the kernels.
+    tracemalloc.start()
+    solver = LaplacianSolver(graph.csr)
+    setting_up = tracemalloc.get_traced_memory()[1]
+    tracemalloc.clear_traces()
+    solver.solve(currents).drops(nodes, nodes)
+    solving = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert setting_up < solver_bytes(graph.size) < 2 * setting_up
+    assert solving < solve_bytes(graph.size, 6) < 2 * solving

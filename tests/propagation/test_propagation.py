@@ -6,6 +6,7 @@ import pytest
 import scipy.linalg
 from hypothesis import given
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 import distgw as dg
 from distgw.propagation.propagate import PropagationMethod
@@ -20,6 +21,7 @@ from tests.cases import (
     star,
     with_weights,
 )
+from tests.linalg.rational import cliques_in_a_row, exact_potentials, scaled, spread
 
 METHODS = get_args(PropagationMethod)
 
@@ -32,6 +34,20 @@ def harmonic(graph, nodes, values):
     found[nodes] = values
     found[free] = np.linalg.solve(laplacian[free][:, free], -laplacian[free][:, nodes] @ values)
     return found
+
+
+def dense_kernel(graph, method, scale):
+    laplacian = dense_laplacian(graph) / np.sqrt(np.outer(graph.strength, graph.strength))
+    if method == "diffusion":
+        return scipy.linalg.expm(-scale * laplacian)
+    return np.linalg.inv(np.eye(graph.n_nodes) + scale * laplacian)
+
+
+def posterior_mean(kernel, nodes, values, noise):
+    observed = kernel[nodes][:, nodes] + noise * np.eye(len(nodes))
+    mean = values.mean() + kernel[:, nodes] @ np.linalg.solve(observed, values - values.mean())
+    mean[nodes] = values
+    return mean
 
 
 @given(small_graphs())
@@ -48,7 +64,9 @@ def test_classes_follow_their_harmonic_scores(n_classes):
     plain = dg.propagate(graph, known, method="harmonic")
     assert np.allclose(scores[graph.nodes, plain.labels], scores.max(axis=1), atol=1e-4)
     assert np.allclose(plain.confidence, scores.max(axis=1), atol=1e-4)
-    leads = scores - np.average(scores, axis=0, weights=graph.strength[:, None] * (1 - scores))
+    mean = np.average(scores, axis=0, weights=graph.strength)
+    variance = np.average((scores - mean) ** 2, axis=0, weights=graph.strength)
+    leads = scores - mean * (1 - variance / (mean * (1 - mean))) ** (1 / 20)
     assert np.allclose(leads[graph.nodes, dg.propagate(graph, known).labels], leads.max(axis=1))
 
 
@@ -58,6 +76,47 @@ def test_one_label_a_class_does_not_collapse():
     known = {node: truth[node] for node in [*graph.truth[0][:4], *(s[0] for s in graph.truth)]}
     assert (dg.propagate(graph, known, method="harmonic").labels == truth).mean() < 0.5
     assert (dg.propagate(graph, known).labels == truth).mean() > 0.9
+
+
+def test_a_rare_class_is_not_inflated():
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.random(3000) < 0.04).astype(int)
+    points = rng.normal(size=(3000, 2)) + np.outer(truth, [3, 0])
+    nearest = KDTree(points).query(points, 11)[1][:, 1:]
+    graph = dg.as_graph(np.c_[np.repeat(truth.index, 10), nearest.ravel()])
+    known = truth.sample(frac=0.2, random_state=0)
+    default, plain = (dg.propagate(graph, known, method=name).labels for name in METHODS[:2])
+    assert (default != truth).sum() <= 1.1 * (plain != truth).sum() < truth.sum()
+
+
+@pytest.mark.parametrize("unit", [1e-160, 1, 1e300])
+@pytest.mark.parametrize("bridge", [1e-10, 1e-30])
+def test_a_weakly_attached_group_follows_its_neighbour(bridge, unit):
+    graph = graph_of(scaled(cliques_in_a_row(6, [1, bridge]), unit))
+    exact = exact_potentials(graph, {0: 10, 7: 20}).astype(float)
+    assert np.allclose(dg.propagate(graph, {0: 10.0, 7: 20.0}).labels, exact, rtol=1e-9)
+    for method in METHODS[:2]:
+        found = dg.propagate(graph, {0: "a", 7: "b"}, method=method)
+        assert "".join(found.labels) == "a" * 6 + "b" * 12
+
+
+@pytest.mark.parametrize("scale", [0.01, 3, 1e4])
+@pytest.mark.parametrize("method", ["regularized", "diffusion"])
+def test_a_gaussian_process_is_the_dense_one(method, scale):
+    graph, nodes, values = graph_of(spread(grid(6), 12)), [0, 7, 24], np.array([1.0, 4, -2])
+    kernel = dense_kernel(graph, method, scale)
+    expected = posterior_mean(kernel, nodes, values, 0.2 * kernel.diagonal().mean())
+    found = dg.propagate(graph, pd.Series(values, nodes), method=method, scale=scale, noise=0.2)
+    assert np.allclose(found.labels, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("method", ["regularized", "diffusion"])
+def test_a_large_kernels_variance_is_estimated(method):
+    cosines = np.cos(2 * np.pi * np.arange(100) / 100)
+    scaled_eigenvalues = 10 * (1 - (cosines[:, None] + cosines) / 2)
+    gains = np.exp(-scaled_eigenvalues) if method == "diffusion" else 1 / (1 + scaled_eigenvalues)
+    found = dg.propagate(dg.generate.torus(100), {0: 1.0, 5: 2.0}, method=method)
+    assert found.summary["noise_variance"] == pytest.approx(gains.mean(), rel=0.05)
 
 
 def test_long_paths_and_stars_are_solved():
@@ -95,14 +154,8 @@ def test_a_single_class_fills_its_component(name, method):
 @pytest.mark.parametrize("method", ["regularized", "diffusion"])
 def test_a_gaussian_process_on_a_whole_core_is_the_dense_one(method):
     graph, nodes, values = graph_of(with_weights(grid(5))), [0, 7, 24], np.array([1.0, 4, -2])
-    laplacian = dense_laplacian(graph) / np.sqrt(np.outer(graph.strength, graph.strength))
-    if method == "diffusion":
-        kernel, variance = scipy.linalg.expm(-3 * laplacian), 0.2 * np.exp(-3)
-    else:
-        kernel, variance = np.linalg.inv(np.eye(25) + 3 * laplacian), 0.2 / 4
-    observed = kernel[nodes][:, nodes] + variance * np.eye(3)
-    expected = values.mean() + kernel[:, nodes] @ np.linalg.solve(observed, values - values.mean())
-    expected[nodes] = values
+    noise = 0.2 * (np.exp(-3) if method == "diffusion" else 1 / 4)
+    expected = posterior_mean(dense_kernel(graph, method, 3), nodes, values, noise)
     options = {"basis": dg.mmf(graph, core_size=25), "scale": 3, "noise": 0.2}
     found = dg.propagate(graph, pd.Series(values, nodes), method=method, **options)
     assert np.allclose(found.labels, expected, atol=1e-5)
@@ -146,8 +199,9 @@ def test_bad_input_is_explained(known, options, message):
         dg.propagate(graph_of(TWO_TRIANGLES), known, **options)
 
 
-def test_a_cluster_stores_the_same_labels(client, tmp_path):
+@pytest.mark.parametrize("method", ["centered", "regularized"])
+def test_a_cluster_stores_the_same_labels(client, tmp_path, method):
     graph, known = graph_of(grid(8), 65), {7 * i: f"class {i}" for i in range(9)}
-    dg.propagate(graph, known, out=tmp_path / "labels.zarr", client=client)
+    dg.propagate(graph, known, method=method, out=tmp_path / "labels.zarr", client=client)
     stored = dg.open(tmp_path / "labels.zarr").to_frame()
-    assert stored.equals(dg.propagate(graph, known).to_frame())
+    assert stored.equals(dg.propagate(graph, known, method=method).to_frame())

@@ -1,10 +1,9 @@
-"""The solver's passes over a graph and its factor, in the coordinates of `anchors.py`.
+"""A Laplacian preconditioned by its approximate factor, in the coordinates of `anchors.py`.
 
-`edges` holds each edge once, in the row of its earlier end. Currents are always summed from the
-flows on edges: a degree times a potential would round away the weak edges.
+Nodes are numbered in the order of elimination, and `edges` holds each edge once, in the row of its
+earlier end. Currents are always summed from the flows on edges: a strength times a potential would
+round away the weak edges.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,15 +11,84 @@ from distgw.core.arrays import Array
 from distgw.core.compiled import kernel
 from distgw.core.intrinsics import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
-from distgw.linalg.anchors import Anchors, above, anchor_of, deliver
-from distgw.linalg.elimination import Factor
+from distgw.linalg.anchors import (
+    Anchors,
+    above,
+    anchor_of,
+    cut_weights,
+    deliver,
+    find_anchors,
+    needs_anchors,
+)
+from distgw.linalg.conjugate_gradients import Recurrence
+from distgw.linalg.elimination import Factor, eliminate
+from distgw.linalg.refinement import System, Unmet
 from distgw.linalg.table_rows import Lanes, get_row, set_row, zero_row
 
 ARCS_AHEAD = 24
+MASKED_BELOW = 1e-4
+
+
+class FactoredSystem(System):
+    amplification = 4.0
+    """The least eigenvalue was 0.29 on a web graph, and over 0.4 on all other graphs tried."""
+
+    def __init__(self, graph: CSR, unit: float, held: Array, strength: Array) -> None:
+        self.place, self.factor = eliminate(graph, unit, held)
+        self.edges = _ordered_edges(graph, unit, self.place).frozen()
+        self.inverse_pivots, n_free = self.factor.inverse_pivots, len(strength) - len(held)
+        if needs_anchors(graph):
+            self.anchors = find_anchors(self.edges, n_free)
+            self.cuts = cut_weights(self.edges, self.anchors)
+        else:
+            self.cuts = np.empty(len(strength) + 1)
+            self.cuts[self.place] = strength
+        self.cuts[n_free:] = 0
+
+    def recurrence(self, potentials: Array, residual: Array, scratch: Array) -> Recurrence:
+        lanes = (0,) * scratch.shape[1]
+
+        def multiply(direction: Array) -> Array:
+            scratch.fill(0)
+            _multiply(lanes, self.edges, self.anchors, direction, scratch)
+            return scratch
+
+        def precondition(currents: Array) -> Array:
+            np.copyto(scratch, currents)
+            _pass_on(lanes, self.factor, self.anchors, scratch, 1)
+            _substitute_back(lanes, self.factor, self.anchors, scratch)
+            return scratch
+
+        return Recurrence(multiply, precondition, potentials, residual)
+
+    def drain(self, potentials: Array, currents: Array, scratch: Array) -> None:
+        scratch.fill(0)
+        _drain((0,) * scratch.shape[1], self.edges, self.anchors, potentials, currents, scratch)
+        currents += scratch
+
+    def mask(self, residual: Array, scratch: Array, unmet: Unmet) -> bool:
+        """Where only potentials or currents are wrong, keep what adds most to their error."""
+        lanes, columns = (0,) * scratch.shape[1], np.flatnonzero(unmet.any & ~unmet.energy)
+        if self.anchors is None or not len(columns):
+            return False
+        free = slice(self.anchors.n_free)
+        np.copyto(scratch, residual)
+        _pass_on(lanes, self.factor, self.anchors, scratch, 1)
+        for column in columns:
+            passed = scratch[free, column]
+            harm = np.abs(passed) * (self.inverse_pivots[free] if unmet.potentials[column] else 1)
+            passed[harm < MASKED_BELOW * harm.max()] = 0
+        _pass_on(lanes, self.factor, self.anchors, scratch, -1)
+        for column in columns:
+            residual[free, column] = scratch[free, column]
+        return True
+
+    def __sizeof__(self) -> int:
+        return sum(array.nbytes for array in (*self.edges, *self.factor, self.cuts, self.place))
 
 
 @kernel
-def ordered_edges(graph: CSR, unit: float, place: Array) -> CSR:
+def _ordered_edges(graph: CSR, unit: float, place: Array) -> CSR:
     """The `edges` of a graph whose nodes move to these places, with an empty row for the ground."""
     n_edges, order = len(graph.neighbors) // 2, np.empty_like(place)
     for node, row in enumerate(place):
@@ -41,7 +109,7 @@ def ordered_edges(graph: CSR, unit: float, place: Array) -> CSR:
 
 
 @kernel
-def multiply(
+def _multiply(
     lanes: Lanes, edges: CSR, anchors: Anchors | None, potentials: Array, currents: Array
 ) -> None:
     """Add to `currents` those that must enter the nodes to keep up these potentials."""
@@ -62,7 +130,7 @@ def multiply(
 
 
 @kernel
-def drain(
+def _drain(
     lanes: Lanes,
     edges: CSR,
     anchors: Anchors | None,
@@ -70,7 +138,7 @@ def drain(
     currents: Array,
     lost: Array,
 ) -> None:
-    """Subtract from `currents` what `multiply` adds, and keep the rounding errors in `lost`."""
+    """Subtract from `currents` what `_multiply` adds, and keep the rounding errors in `lost`."""
     for node in range(len(potentials)):
         own, base = get_row(lanes, potentials, node), anchor_of(anchors, node)
         for arc in arcs_of(edges, node):
@@ -81,7 +149,7 @@ def drain(
 
 
 @kernel
-def pass_on(
+def _pass_on(
     lanes: Lanes, factor: Factor, anchors: Anchors | None, currents: Array, sign: int
 ) -> None:
     """Forward substitution: each node in turn shares out its current. A sign of -1 undoes it."""
@@ -95,73 +163,14 @@ def pass_on(
 
 
 @kernel
-def substitute_back(lanes: Lanes, factor: Factor, anchors: Anchors | None, table: Array) -> None:
-    """Turn the currents that `pass_on` leaves into potentials, in place."""
+def _substitute_back(lanes: Lanes, factor: Factor, anchors: Anchors | None, table: Array) -> None:
+    """Turn the currents that `_pass_on` leaves into potentials, in place."""
     n_rows = len(factor.offsets) - 1
     for node in range(n_rows, len(table)):
-        set_row(table, node, factor.inverse_pivots[node] * get_row(lanes, table, node))
+        set_row(table, node, zero_row(lanes))
     for node in range(n_rows - 1, -1, -1):
         total, base = zero_row(lanes), anchor_of(anchors, node)
         for entry in range(np.uint64(factor.offsets[node]), np.uint64(factor.offsets[node + 1])):
             other = np.uint32(factor.neighbors[entry])
             total += factor.shares[entry] * above(lanes, anchors, table, other, base)
         set_row(table, node, total + factor.inverse_pivots[node] * get_row(lanes, table, node))
-
-
-@kernel
-def inject(
-    lanes: Lanes,
-    anchors: Anchors | None,
-    ends: tuple[Array, Array],
-    amounts: Array,
-    currents: Array,
-    lost: Array,
-) -> None:
-    """Add currents that enter at the first node of each pair and leave at the second."""
-    for pair in range(len(amounts)):
-        source, target, flow = ends[0][pair], ends[1][pair], get_row(lanes, amounts, pair)
-        deliver(lanes, anchors, currents, lost, source, target, flow)
-        if anchors is None:
-            deliver(lanes, anchors, currents, lost, target, target, -1.0 * flow)
-
-
-@kernel
-def drops(
-    lanes: Lanes, anchors: Anchors | None, ends: tuple[Array, Array], potentials: Array
-) -> Array:
-    """How far the first node of each pair is above the second."""
-    found = np.empty((len(ends[0]), len(lanes)))
-    for pair in range(len(found)):
-        source, target = ends[0][pair], ends[1][pair]
-        drop = above(lanes, anchors, potentials, source, target)
-        if anchors is None:
-            drop -= get_row(lanes, potentials, target)
-        set_row(found, pair, drop)
-    return found
-
-
-class Sizes(NamedTuple):
-    """For each column, what its errors are measured against."""
-
-    energy: Array
-    current: Array
-    """The largest that enters at a node."""
-    diagonal_energy: Array
-    diagonal_current: Array
-    """These two count only the Laplacian's diagonal, and so bound the effects of rounding."""
-
-
-@kernel
-def sizes(cuts: Array, potentials: Array, currents: Array, residual: Array) -> Sizes:
-    found = np.zeros((4, potentials.shape[1]))
-    for lane in range(potentials.shape[1]):
-        energy = current = diagonal_energy = diagonal_current = 0.0
-        for node in range(len(potentials) - 1):
-            potential, net = potentials[node, lane], currents[node, lane] - residual[node, lane]
-            alone = cuts[node] * potential if node < len(cuts) else 0.0
-            energy, current = energy + potential * net, max(current, abs(net))
-            diagonal_energy += potential * alone
-            diagonal_current = max(diagonal_current, abs(alone))
-        found[0, lane], found[1, lane] = energy, current
-        found[2, lane], found[3, lane] = diagonal_energy, diagonal_current
-    return Sizes(found[0], found[1], found[2], found[3])
