@@ -20,7 +20,9 @@ def propagate(
         str | None, Option(help="centered, harmonic, regularized, diffusion or trees.")
     ] = None,
     kind: Annotated[str | None, Option(help="classes or values.")] = None,
-    basis: Annotated[str | None, Option(help="A store of an MMF or of tree wavelets.")] = None,
+    basis: Annotated[
+        str | None, Option(help="Stored tree wavelets, or an MMF for a kernel.")
+    ] = None,
     scale: Annotated[float | None, Option(help="How far a kernel reaches.")] = None,
     noise: Annotated[float | None, Option(help="The known labels' relative variance.")] = None,
     random_seed: RandomSeed = 0,

@@ -31,11 +31,12 @@ class Anchors(NamedTuple):
     n_free: int
 
 
-def weight_exponent(graph: CSR) -> int:
-    """Two to this power lies midway between the extreme weights. In that unit nothing overflows."""
+def weight_unit(graph: CSR) -> float:
+    """A power of two midway between the extreme weights. In this unit nothing overflows."""
     if not len(graph.weights):
-        return 0
-    return int(np.frexp([graph.weights.min(), graph.weights.max()])[1].sum() // 2 - 1)
+        return 1.0
+    low, high = np.frexp([graph.weights.min(), graph.weights.max()])[1]
+    return float(np.ldexp(0.5, (low + high) // 2))
 
 
 def needs_anchors(graph: CSR) -> bool:

@@ -99,7 +99,7 @@ def solve(
     The error's energy is at most the preconditioned residual's over the least eigenvalue, for
     which the least Ritz value stands in. The last word is with a residual computed afresh.
     """
-    scale = 2.0 ** column_exponents(right_sides)
+    scale = column_scales(right_sides)
     wanted = _as_table(right_sides / scale)
     solution, residual = np.zeros(wanted.shape), wanted.copy()
     energy, least = np.zeros(len(scale)), np.full(len(scale), np.finfo(float).max)
@@ -141,9 +141,9 @@ def column_peaks(table: Array) -> Array:
     return np.asarray(peaks.max(axis=0))
 
 
-def column_exponents(table: Array) -> Array:
-    """For each column, the exponent of the greatest power of two that its magnitudes reach."""
-    return np.asarray(np.frexp(column_peaks(table))[1] - 1)
+def column_scales(table: Array) -> Array:
+    """For each column, the power of two that divides its largest magnitude to between 1 and 2."""
+    return np.asarray(np.ldexp(0.5, np.frexp(column_peaks(table))[1]))
 
 
 def _as_table(values: Array) -> Array:

@@ -13,14 +13,14 @@ from distgw.core.arrays import Array, batches
 from distgw.core.compiled import kernel
 from distgw.graph.csr import CSR
 from distgw.graph.traversal import components
-from distgw.linalg.anchors import weight_exponent
+from distgw.linalg.anchors import weight_unit
 
 NODES_PER_BLOCK = 48
 
 
 def resistance_matrix(graph: CSR) -> Array:
     """The effective resistance between every two nodes, which is infinite across components."""
-    unit, component = 2.0 ** weight_exponent(graph), components(graph).label
+    unit, component = weight_unit(graph), components(graph).label
     matrix, pivots = graph.to_scipy().toarray(), np.zeros(len(component))
     matrix /= unit
     blocks = [slice(span.start, span.stop) for span in batches(len(matrix), NODES_PER_BLOCK)]

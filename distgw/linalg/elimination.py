@@ -232,12 +232,13 @@ def _file_edge(
     """The edge is written to a bucket and to the pool but counts in one, which spares a branch."""
     while True:
         first, second = buckets.turn[one], buckets.turn[other]
-        turn = np.uint64(min(first, second, len(buckets.bounds) - 1))
+        earlier: Integer = min(first, second)
+        turn = np.uint64(min(earlier, len(buckets.bounds) - 1))
         place, far = buckets.bounds[turn, 0], other if first < second else one
         if place < buckets.bounds[turn, 1]:
             break
         buckets.turn[one if first < second else other] = NO_TURN
-    is_pooled = int(min(first, second) == NO_TURN)
+    is_pooled = int(earlier == NO_TURN)
     buckets.others[np.uint64(place)], buckets.weights[np.uint64(place)] = far, conductance
     buckets.bounds[turn, 0] = place + 1 - is_pooled
     _pool_edge(pool, one, other, conductance, is_pooled)

@@ -11,8 +11,8 @@ from distgw.core.simd import aligned_zeros
 from distgw.graph.csr import CSR, strengths
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
-from distgw.linalg.anchors import Anchors, drops, inject, needs_anchors, weight_exponent
-from distgw.linalg.conjugate_gradients import column_exponents
+from distgw.linalg.anchors import Anchors, drops, inject, needs_anchors, weight_unit
+from distgw.linalg.conjugate_gradients import column_scales
 from distgw.linalg.diagonal import DiagonalSystem
 from distgw.linalg.factored import FactoredSystem
 from distgw.linalg.refinement import Refinement, System
@@ -71,9 +71,9 @@ class LaplacianSolver:
     """
 
     def __init__(self, graph: CSR, held: Array | Sequence[int] = ()) -> None:
-        self._exponent, self._held = weight_exponent(graph), np.asarray(held, np.int64)
-        self._system = _choose_system(graph, 2.0**self._exponent, self._held)
-        self._place = self._system.place
+        unit, self._held = weight_unit(graph), np.asarray(held, np.int64)
+        self._system = _choose_system(graph, unit, self._held)
+        self._place, self._exponent = self._system.place, _exponents(unit)
 
     def solve(self, currents: Array, rtol: float = 1e-8) -> Potentials:
         """Under these currents into the nodes. Held nodes stay at 0, and take what is left over."""
@@ -120,7 +120,7 @@ class LaplacianSolver:
             del given
             currents += table
             np.multiply(currents, np.sqrt(self._system.inverse_pivots)[:, None], out=table)
-            raised = AMPLITUDE_EXPONENT * (anchors is not None) - column_exponents(table)
+            raised = AMPLITUDE_EXPONENT * (anchors is not None) - _exponents(column_scales(table))
             currents *= 2.0**raised
             table.fill(0)
             exponents = (exponents - raised - self._exponent)[: span.stop - span.start]
@@ -217,9 +217,13 @@ def _normalized(columns: Array) -> tuple[Array, Array]:
     """The columns, scaled to about 1 and padded to a width that kernels take, and their units."""
     table = np.zeros((len(columns), 1 if columns.shape[1] == 1 else COLUMNS_PER_SOLVE))
     table[:, : columns.shape[1]] = columns
-    exponents = column_exponents(table)
-    table /= 2.0**exponents
-    return table, exponents
+    scales = column_scales(table)
+    table /= scales
+    return table, _exponents(scales)
+
+
+def _exponents(powers_of_two: Array | float) -> Array:
+    return np.asarray(np.frexp(powers_of_two)[1] - 1)
 
 
 def exact_resistances(graph: Graph, sources: Array, targets: Array) -> Array:

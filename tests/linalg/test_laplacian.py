@@ -131,9 +131,8 @@ def test_a_solve_that_does_not_converge_is_an_error(monkeypatch):
 @pytest.mark.parametrize("degree", [4, 20])
 def test_the_memory_estimates_hold_on_a_random_regular_graph(degree):
     rng, nodes = np.random.default_rng(0), np.arange(10_000)
-    graph = graph_of(
-        spread(np.vstack([np.c_[nodes, rng.permutation(nodes)] for _ in range(degree // 2)]), 30)
-    )
+    ends = np.vstack([np.c_[nodes, rng.permutation(nodes)] for _ in range(degree // 2)])
+    graph = graph_of(spread(dg.as_graph(ends).edges()[0], 7))
     currents = rng.normal(size=(graph.n_nodes, 6))
     laplacian_solver(graph).solve(currents).drops(nodes, nodes)  # Compiles the kernels.
     tracemalloc.start()

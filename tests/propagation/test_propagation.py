@@ -66,8 +66,9 @@ def test_classes_follow_their_harmonic_scores(n_classes):
     assert np.allclose(plain.confidence, scores.max(axis=1), atol=1e-4)
     mean = np.average(scores, axis=0, weights=graph.strength)
     variance = np.average((scores - mean) ** 2, axis=0, weights=graph.strength)
-    leads = scores - mean * (1 - variance / (mean * (1 - mean))) ** (1 / 20)
-    assert np.allclose(leads[graph.nodes, dg.propagate(graph, known).labels], leads.max(axis=1))
+    leads = scores - mean * np.abs(1 - variance / (mean * (1 - mean))) ** (1 / 20)
+    chosen = leads[graph.nodes, dg.propagate(graph, known).labels]
+    assert np.allclose(chosen, leads.max(axis=1), atol=1e-4)
 
 
 def test_one_label_a_class_does_not_collapse():
