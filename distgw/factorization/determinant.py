@@ -10,19 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distgw.core.arrays import Array, batches
+from distgw.core.arrays import batches
 from distgw.core.errors import option
 from distgw.core.random import generator
-from distgw.core.simd import aligned_zeros
 from distgw.factorization.sparse_inverse import inverse_factor
 from distgw.factorization.system import ShiftedMatrix
-from distgw.linalg import sweeps
 from distgw.linalg.aggregation import Conductances
 from distgw.linalg.anchors import weight_unit
 from distgw.linalg.conjugate_gradients import ConvergenceError, IndefiniteError, TableMap
 from distgw.linalg.lanczos import log_quadrature
-from distgw.linalg.laplacian import COLUMNS_PER_SOLVE, with_ground
-from distgw.linalg.preconditioners import prepare
+from distgw.linalg.laplacian import COLUMNS_PER_SOLVE, factored_system, with_ground
 
 ALWAYS_DENSE_ROWS, MAX_DENSE_ROWS = 2000, 10_000
 MIN_PROBES, MAX_PROBES = 24, 10_000
@@ -85,18 +82,9 @@ def _of_network(system: ShiftedMatrix, network: Conductances) -> Remainder:
     """
     links = with_ground(*network) if network.excess.any() else network.links
     unit, scale = weight_unit(links), system.matrix.scale
-    edges, anchors, factor, cuts, _ = prepare(links, unit, np.empty(0, np.int64))[1]
-    size, lanes = len(cuts), (0,) * COLUMNS_PER_SOLVE
-    roots = np.sqrt(factor.inverse_pivots[:size, None])
-
-    def multiply(vectors: Array) -> Array:
-        potentials, currents = aligned_zeros(2, len(factor.inverse_pivots), COLUMNS_PER_SOLVE)
-        potentials[:size] = vectors / roots
-        sweeps.substitute_back(lanes, factor, anchors, potentials)
-        sweeps.multiply(lanes, edges, anchors, potentials, currents)
-        sweeps.pass_on(lanes, factor, anchors, currents, 1)
-        return np.asarray(currents[:size] * roots)
-
+    factored = factored_system(links)
+    size, multiply = factored.n_free, factored.remainder
+    roots = np.sqrt(factored.inverse_pivots[:size])
     known = size * np.log(unit) - 2 * np.log(roots).sum() + 2 * np.log(scale).sum()
     if system.is_singular:  # The minor lacks the held node's share of the null vector.
         known += 2 * np.log(system.matrix.null_space @ (1 / scale)).sum()

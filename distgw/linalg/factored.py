@@ -36,14 +36,14 @@ class FactoredSystem(System):
     def __init__(self, graph: CSR, unit: float, held: Array, strength: Array) -> None:
         self.place, self.factor = eliminate(graph, unit, held)
         self.edges = _ordered_edges(graph, unit, self.place).frozen()
-        self.inverse_pivots, n_free = self.factor.inverse_pivots, len(strength) - len(held)
+        self.inverse_pivots, self.n_free = self.factor.inverse_pivots, len(strength) - len(held)
         if needs_anchors(graph):
-            self.anchors = find_anchors(self.edges, n_free)
+            self.anchors = find_anchors(self.edges, self.n_free)
             self.cuts = cut_weights(self.edges, self.anchors)
         else:
             self.cuts = np.empty(len(strength) + 1)
             self.cuts[self.place] = strength
-        self.cuts[n_free:] = 0
+        self.cuts[self.n_free :] = 0
 
     def recurrence(self, potentials: Array, residual: Array, scratch: Array) -> Recurrence:
         lanes = (0,) * scratch.shape[1]
@@ -71,7 +71,7 @@ class FactoredSystem(System):
         lanes, columns = (0,) * scratch.shape[1], np.flatnonzero(unmet.any & ~unmet.energy)
         if self.anchors is None or not len(columns):
             return False
-        free = slice(self.anchors.n_free)
+        free = slice(self.n_free)
         np.copyto(scratch, residual)
         _pass_on(lanes, self.factor, self.anchors, scratch, 1)
         for column in columns:
@@ -82,6 +82,19 @@ class FactoredSystem(System):
         for column in columns:
             residual[free, column] = scratch[free, column]
         return True
+
+    def remainder(self, vectors: Array) -> Array:
+        """Multiply by the Laplacian between inverses of the factor, which is close to the identity.
+
+        That matrix is symmetric, and has a row for each free node.
+        """
+        lanes, roots = (0,) * vectors.shape[1], np.sqrt(self.inverse_pivots[: self.n_free, None])
+        potentials, currents = np.zeros((2, len(self.cuts), len(lanes)))
+        potentials[: self.n_free] = vectors / roots
+        _substitute_back(lanes, self.factor, self.anchors, potentials)
+        _multiply(lanes, self.edges, self.anchors, potentials, currents)
+        _pass_on(lanes, self.factor, self.anchors, currents, 1)
+        return np.asarray(currents[: self.n_free] * roots)
 
     def __sizeof__(self) -> int:
         return sum(array.nbytes for array in (*self.edges, *self.factor, self.cuts, self.place))

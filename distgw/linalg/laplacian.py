@@ -143,6 +143,14 @@ def laplacian_solver(graph: Graph) -> LaplacianSolver:
     return graph.derived("solver", lambda: LaplacianSolver(graph.csr))
 
 
+def factored_system(graph: CSR) -> FactoredSystem:
+    """In units of `weight_unit(graph)`, with one node of each component held."""
+    unit = weight_unit(graph)
+    strength = strengths(graph) / unit
+    grounds = _grounds(components(graph).label, strength, np.empty(0, np.int64))
+    return FactoredSystem(graph, unit, grounds, strength)
+
+
 def solver_bytes(size: Size) -> int:
     """The most memory that a solver takes beside its graph, which is while it is set up.
 
