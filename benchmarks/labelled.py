@@ -12,6 +12,7 @@ import scipy.io
 from scipy.sparse.csgraph import connected_components
 
 import distgw as dg
+from benchmarks import families
 from benchmarks.harness import data, lfr, load
 from distgw.core.arrays import Ragged
 from distgw.graph.labels import NodeSets
@@ -24,16 +25,44 @@ TOP_5000 = {
 }
 NINE = (*SMALL, *TOP_5000)
 
+CITATION = ("cora-ai", "cora-databases", "cora-systems", "cora-networking")
+KNN = ("knn-digits", "knn-segment", "knn-ecoli", "knn-dermatology")
+HELD_OUT = ("news-dense", "news-2", "news-3", "news-5", "school", "internet", "lastfm", "wiki")
+"""These played no part in choosing the defaults."""
+SIXTEEN = (*HELD_OUT, *CITATION, *KNN)
 
-def labelled(name):
+GENERATED = {
+    "blobs, 2-d": lambda seed: families.blobs(3000, 5, 2, 16, seed, k=10, weighted=False),
+    "blobs, 10-d": lambda seed: families.blobs(3000, 8, 10, 5.5, seed),
+    "blobs, 50-d": lambda seed: families.blobs(3000, 3, 50, 5, seed, weighted=False),
+    "documents, dense": lambda seed: families.documents(500, 3, 0.12, 0.4, seed),
+    "documents, sparse": lambda seed: families.documents(1000, 4, 0.2, 0.02, seed),
+    "teams, 4 fields": lambda seed: families.teams(4000, 4, 0.1, seed),
+    "teams, 80 fields": lambda seed: families.teams(4000, 80, 0.2, seed),
+    "overlapping": lambda seed: families.overlapping(3000, 40, 0.3, seed),
+    "telling weights": lambda seed: families.noisy_weights(2000, 10, 0.8, 6, 1, seed),
+    "noisy weights": lambda seed: families.noisy_weights(2000, 10, 0.3, 1, 2, seed),
+}
+"""The defaults were chosen with seed 0, and the tables draw these anew with seed 1."""
+
+
+def labelled(name, seed=1):
     """A graph and its true communities.
 
-    On the SNAP graphs those are the distinct top-5000 communities of 10 or more. The other graphs
+    On the SNAP graphs those are the distinct top-5000 communities of 10 or more. Those of `READERS`
     are cut to their largest component, and keep the classes of 8 or more: some nodes are in none.
     """
     if name in TOP_5000:
         graph = load(name)
         return graph, _distinct(as_communities(graph, data(TOP_5000[name])), 10)
+    if name in SIXTEEN:
+        edges, members = _tables(f"labelled/{name}.edges.csv.gz", f"labelled/{name}.labels.csv.gz")
+        graph = dg.as_graph(edges)
+        return graph, as_communities(graph, members)
+    if name in GENERATED:
+        edges, members = GENERATED[name](seed)
+        graph = dg.as_graph(edges)
+        return graph, as_communities(graph, members[members.index.isin(graph.nodes)])
     edges, members = READERS[name]()
     graph = _largest_component(dg.as_graph(edges))
     members = members[members.index.isin(graph.nodes)]
