@@ -1,22 +1,17 @@
-"""Communities of a whole graph beside igraph's and, where it is installed, graph-tool's."""
+"""Communities of a whole graph beside those of igraph, NetworKit and graph-tool."""
 
 from importlib.util import find_spec
 
-import igraph
+import networkit as nk
 import numpy as np
 import pandas as pd
 
 import distgw as dg
-from benchmarks.harness import lfr_million, load, table, timed
-from benchmarks.labelled import SMALL, labelled
-from distgw.community.multiscale.levels import network_of
-from distgw.community.multiscale.louvain import louvain
-from distgw.community.multiscale.quality import Fit
-from distgw.community.multiscale.resolution_scan import ResolutionScan, best_level
-from distgw.core.random import generator
+from benchmarks import families
+from benchmarks.harness import lfr_million, load, table, timed, to_networkit
+from benchmarks.labelled import CITATION, GENERATED, HELD_OUT, KNN, SMALL, labelled
 
 PEERS = ["leiden", "infomap", *(["nested_sbm"] if find_spec("graph_tool") else [])]
-HELD_OUT = ("Pubmed", "LFR 0.5, small groups", "LFR 0.4, sparse", "planted 0.3")
 
 
 def _ari_rows(names, methods, n_trials):
@@ -28,45 +23,54 @@ def _ari_rows(names, methods, n_trials):
         yield {"method": method, **ari.round(3), **pd.Series(summary).round(3)}
 
 
-@table
-def quality(methods=None, n_trials=5):
-    """ARI, with no count given. Target for auto: a mean of 0.67, nowhere 0.03 under Leiden."""
-    ours = {"auto": "auto", "mmf": "mmf", "spectral": "spectral"}
-    ours["mmf by linkage"] = {"method": "mmf", "clustering": "linkage"}
-    yield from _ari_rows(SMALL, methods or ours | {peer: peer for peer in PEERS}, n_trials)
+def _beside_leiden(names, n_trials=5):
+    """A row for each graph, and one for the mean."""
+    ours, leiden = _ari_rows(names, ["auto", "leiden"], n_trials)
+    for name in (*names, "mean"):
+        yield {"graph": name, "auto": ours[name], "Leiden": leiden[name]}
 
 
 @table
 def held_out():
-    """ARI on graphs that are not in the table above."""
-    yield from _ari_rows(HELD_OUT, ["auto", "leiden"], 5)
+    """ARI on real graphs that played no part in choosing the default. Target, together with
+    `fitted`: a mean of 0.51, and nowhere 0.15 under Leiden."""
+    yield from _beside_leiden(HELD_OUT)
 
 
 @table
-def parts():
-    """What each part of the default adds to the ARI."""
-    methods = {
-        "one Louvain run": _one_run,
-        "the scan, picked by modularity": lambda *trial: _scanned(*trial, _most_modular),
-        "the scan, picked by description length": lambda *trial: _scanned(*trial, best_level),
-        "and improved by rivals: auto": "auto",
+def fitted():
+    """ARI on the citation and k-NN graphs on which the default was chosen."""
+    yield from _beside_leiden((*CITATION, *KNN))
+
+
+@table
+def generated():
+    """ARI on geometric, triangle-rich, overlapping and weighted models."""
+    yield from _beside_leiden(tuple(GENERATED), 3)
+
+
+@table
+def clarity():
+    """The score that tells graphs without communities from those with them."""
+    random = np.random.default_rng(1)
+    graphs = {
+        "random": random.integers(1000, size=(5000, 2)),
+        "torus": dg.generate.torus(40),
+        **{f"one blob, {d}-d": families.knn(random.normal(size=(2000, d))) for d in (2, 5, 20)},
+        "one blob of 300, 2-d": families.knn(random.normal(size=(300, 2)), 10),
+        "a square of points": dg.generate.knn(3000, k=8),
+        **{name: labelled(name)[0] for name in (*HELD_OUT, *CITATION, *KNN, "com-DBLP")},
     }
-    yield from _ari_rows(SMALL, methods, 5)
+    for name, graph in graphs.items():
+        yield {"graph": name, "clarity": dg.communities(graph).clarity}
 
 
-def _one_run(graph, random_seed):
-    return louvain(network_of(graph), 1 / graph.strength.sum(), generator(random_seed), 24)
-
-
-def _most_modular(savings, modularities):
-    return np.argmax(modularities)
-
-
-def _scanned(graph, random_seed, pick):
-    network = network_of(graph)
-    levels = list(ResolutionScan(network, generator(random_seed, "communities", "scan")).scan())
-    fits = [Fit.of(network, level) for level in levels]
-    return levels[pick([fit.saving for fit in fits], [fit.modularity for fit in fits])]
+@table
+def quality(methods=None, n_trials=5):
+    """ARI of every method, with no count given. Target for auto: a mean of 0.72."""
+    ours = {"auto": "auto", "mmf": "mmf", "spectral": "spectral"}
+    ours["mmf by linkage"] = {"method": "mmf", "clustering": "linkage"}
+    yield from _ari_rows(SMALL, methods or ours | {peer: peer for peer in PEERS}, n_trials)
 
 
 @table
@@ -87,27 +91,31 @@ def two_levels():
 
 
 @table
-def speed(names=("LFR-1M", "com-Amazon", "com-DBLP", "grid")):
-    """All scales against one run of igraph's Leiden. Target on LFR-1M: ratio 0.5, ARI 0.95."""
-    dg.communities(dg.generate.planted(1000))  # Compiles.
+def speed(names=("com-DBLP", "LFR-1M")):
+    """Against one run of NetworKit's PLM. Targets: 5 at one resolution, and 1 at all scales."""
+    for options in ({}, {"resolution": 1}):
+        dg.communities(dg.generate.planted(1000), **options)  # Compiles.
     for name in names:
         graph = load(name)
         truth = lfr_million()[1][graph.nodes] if name == "LFR-1M" else None
-        yield {"graph": name, **_race(graph, truth), "target": 0.5 if name == "LFR-1M" else None}
+        yield {"graph": name, **_race(graph, truth)}
 
 
 def _race(graph, truth):
-    peer = igraph.Graph(graph.n_nodes, graph.edges()[0])
-    theirs, their_time = timed(lambda: peer.community_leiden("modularity").membership)
-    ours, our_time = timed(lambda: dg.communities(graph))
-    assert np.isclose(ours.summary["modularity"], peer.modularity(ours.membership.tolist()))
+    peer = to_networkit(graph)
+    theirs, their_time = timed(lambda: nk.community.PLM(peer).run().getPartition())
+    one, one_time = timed(lambda: dg.communities(graph, resolution=1), repeats=2)
+    every, every_time = timed(lambda: dg.communities(graph))
+    their_modularity = nk.community.Modularity().getQuality(theirs, peer)
+    assert one.summary["modularity"] > their_modularity - 0.002
     return {
-        "distgw s": our_time,
-        "levels": len(ours.levels),
-        "best modularity": ours.scores["modularity"].max(),
-        "ARI": None if truth is None else dg.evaluate.ari(ours, truth),
-        "Leiden s": their_time,
-        "Leiden modularity": peer.modularity(theirs),
-        "Leiden ARI": None if truth is None else dg.evaluate.ari(theirs, truth),
-        "ratio": their_time / our_time,
+        "PLM s": their_time,
+        "PLM's modularity": their_modularity,
+        "one s": one_time,
+        "modularity": one.summary["modularity"],
+        "ratio": their_time / one_time,
+        "all s": every_time,
+        "levels": len(every.levels),
+        "ARI": None if truth is None else dg.evaluate.ari(every, truth),
+        "ratio of all": their_time / every_time,
     }

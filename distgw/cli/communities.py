@@ -19,6 +19,7 @@ app = typer.Typer()
 def communities(
     graph: GraphSource,
     n_communities: Annotated[int | None, Option(help="Find exactly this many.")] = None,
+    resolution: Annotated[float | None, Option(help="Find one level, at this resolution.")] = None,
     method: Annotated[str | None, Option(help="auto, mmf or spectral.")] = None,
     n_reps: Annotated[int | None, Option(help="mmf: the number of factorizations.")] = None,
     k: Annotated[int | None, Option(help="mmf: the most indices in a rotation.")] = None,
@@ -31,7 +32,7 @@ def communities(
 ) -> Any:
     """Find communities at every scale, and pick one. Without -o, print each node's community."""
     options = given(n_communities=n_communities, method=method, clustering=clustering)
-    options |= given(n_reps=n_reps, k=k, f_drop=f_drop, t_drop=t_drop)
+    options |= given(resolution=resolution, n_reps=n_reps, k=k, f_drop=f_drop, t_drop=t_drop)
     found = dg.communities(graph, **options, random_seed=random_seed, **placement)
     return found.scores.reset_index() if levels else found
 

@@ -1,5 +1,6 @@
 """Graphs made from a partition: between its communities, and inside them."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,12 @@ import pandas as pd
 from distgw.core.arrays import Array, Integer, frozen
 from distgw.core.compiled import helper, kernel
 from distgw.core.intrinsics import prefetch
+from distgw.core.union_find import root_of
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
 ARCS_AHEAD = 24
+ARCS_PER_TILE = 1 << 24
+"""A kernel takes well under a second for a tile, so an interrupt is soon heard."""
 
 
 class Quotient(NamedTuple):
@@ -30,6 +34,22 @@ class Quotient(NamedTuple):
         links = CSR(*map(np.empty_like, self.links))
         n_arcs = _keep_inside(self.links, frozen(membership), links)
         return Quotient(_trimmed(links, n_arcs), self.volume)
+
+    def connected(self, membership: Array) -> Array:
+        """The partition with each community split into its connected pieces."""
+        parent = singletons(len(membership))
+        for tile in tiles(self.links):
+            _join_inside(*tile, frozen(membership), parent)
+        return _numbered_trees(parent)
+
+
+def tiles(graph: CSR) -> list[tuple[CSR, int]]:
+    """Views of consecutive rows with about `ARCS_PER_TILE` arcs, each with its first node."""
+    inner = np.searchsorted(
+        graph.offsets, range(ARCS_PER_TILE, len(graph.neighbors), ARCS_PER_TILE)
+    )
+    bounds = pairwise([0, *inner.tolist(), len(graph.offsets) - 1])
+    return [(graph._replace(offsets=graph.offsets[a : b + 1]), a) for a, b in bounds]
 
 
 def singletons(n_nodes: int) -> Array:
@@ -59,8 +79,13 @@ def outward_links(graph: CSR, groups: Array, membership: Array) -> CSR:
     links = CSR(
         np.empty(count(groups) + 1, np.int64), np.empty(n_arcs + 1, np.int32), np.empty(n_arcs)
     )
-    tally = np.zeros(count(membership))
-    return _trimmed(links, _sum_links(graph, frozen(groups), frozen(membership), tally, links))
+    groups, membership, tally = frozen(groups), frozen(membership), np.zeros(count(membership))
+    order, ends = _sorted_by(groups, len(links.offsets) - 1), (0, 0)
+    links.offsets[0] = 0
+    for rows, first in tiles(graph):
+        span = first, first + len(rows.offsets) - 1
+        ends = _sum_links(graph, order, span, groups, membership, tally, links, ends)
+    return _trimmed(links, ends[0])
 
 
 def _trimmed(links: CSR, n_arcs: int) -> CSR:
@@ -82,6 +107,14 @@ def renumbered(labels: Array) -> Array:
 
 
 @helper
+def community_ahead(graph: CSR, arc: Integer, membership: Array) -> Integer:
+    """The community that an arc leads to. That of a later arc starts to load meanwhile."""
+    last = np.uint64(len(graph.neighbors) - 1)
+    prefetch(membership, graph.neighbors[min(arc + np.uint64(ARCS_AHEAD), last)])
+    return np.uint32(membership[neighbor(graph, arc)])
+
+
+@helper
 def tally_arcs(
     graph: CSR, node: Integer, membership: Array, tally: Array, met: Array, n_met: Integer
 ) -> Integer:
@@ -89,10 +122,8 @@ def tally_arcs(
 
     There is no branch to mispredict, so the loads of many arcs overlap.
     """
-    last = np.uint64(len(graph.neighbors) - 1)
     for arc in arcs_of(graph, node):
-        prefetch(membership, graph.neighbors[min(arc + np.uint64(ARCS_AHEAD), last)])
-        community = np.uint32(membership[neighbor(graph, arc)])
+        community = community_ahead(graph, arc, membership)
         met[np.uint64(n_met)] = community
         n_met += tally[community] == 0
         tally[community] += weight(graph, arc)
@@ -112,10 +143,20 @@ def cut_weights(graph: CSR, membership: Array, n_communities: int) -> Array:
 
 
 @kernel
-def _sum_links(graph: CSR, groups: Array, membership: Array, tally: Array, links: CSR) -> int:
-    order = _sorted_by(groups, len(links.offsets) - 1)
-    n_arcs = n_met = links.offsets[0] = 0
-    for place, node in enumerate(order):
+def _sum_links(
+    graph: CSR,
+    order: Array,
+    span: tuple[int, int],
+    groups: Array,
+    membership: Array,
+    tally: Array,
+    links: CSR,
+    ends: tuple[int, int],
+) -> tuple[int, int]:
+    """Take in a `span` of the nodes in `order`. The finished rows and the open one have `ends`."""
+    n_arcs, n_met = ends
+    for place in range(*span):
+        node = order[place]
         prefetch(graph.offsets, order[min(place + 8, len(order) - 1)])
         prefetch(graph.neighbors, graph.offsets[order[min(place + 4, len(order) - 1)]])
         n_met = tally_arcs(graph, node, membership, tally, links.neighbors, n_met)
@@ -126,7 +167,7 @@ def _sum_links(graph: CSR, groups: Array, membership: Array, tally: Array, links
                 n_arcs += other != membership[node]
                 tally[other] = 0
             n_met = links.offsets[groups[node] + 1] = n_arcs
-    return n_arcs
+    return n_arcs, n_met
 
 
 @kernel
@@ -153,3 +194,23 @@ def _keep_inside(graph: CSR, membership: Array, links: CSR) -> int:
             n_arcs += membership[neighbor(graph, arc)] == membership[node]
         links.offsets[node + 1] = n_arcs
     return n_arcs
+
+
+@kernel
+def _join_inside(rows: CSR, first_node: int, membership: Array, parent: Array) -> None:
+    """Union-find over the edges within communities. A tree's root is its lowest node."""
+    for row in range(len(rows.offsets) - 1):
+        node = first_node + row
+        root = np.uint32(root_of(parent, node))
+        for arc in arcs_of(rows, row):
+            other = neighbor(rows, arc)
+            if (other < node) & (membership[other] == membership[node]) & (parent[other] != root):
+                other_root = np.uint32(root_of(parent, other))
+                parent[max(root, other_root)] = root = min(root, other_root)
+
+
+@kernel
+def _numbered_trees(parent: Array) -> Array:
+    for node in range(len(parent)):
+        parent[node] = parent[parent[node]]
+    return renumbered(parent)

@@ -4,14 +4,15 @@ from typing import TYPE_CHECKING, Literal
 
 from distgw.community.multiscale.default_method import scan_and_nest
 from distgw.community.multiscale.levels import Search
+from distgw.community.multiscale.one_level import one_level
 from distgw.community.multiscale.result import Communities
 from distgw.core import checks
 from distgw.core.errors import InputError, option
-from distgw.core.options import Count, Probability, Seed
+from distgw.core.options import Count, Positive, Probability, Seed
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
 from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.runtime import Client, Facts, Footprint, Location, Plan, Run, Size, method
 
 if TYPE_CHECKING:
@@ -24,7 +25,10 @@ MMF_OPTIONS = ("n_reps", "k", "f_drop", "t_drop", "clustering")
 class CommunitiesPlan(Plan[Communities]):
     """The wavelet methods are imported only when used, so that the default starts quickly."""
 
+    revision = 2
+
     n_communities: Count | None
+    resolution: Positive | None
     method: CommunityMethod
     n_reps: Count | None
     k: Count | None
@@ -34,6 +38,9 @@ class CommunitiesPlan(Plan[Communities]):
     random_seed: Seed
 
     def check(self) -> None:
+        if self.resolution and (self.n_communities or self.method != "auto"):
+            other = option("n_communities") if self.n_communities else option("method", self.method)
+            raise InputError(f"{option('resolution')} does not go with {other}. Drop one of them.")
         if self.method == "mmf":
             self.fill(**vars(self._ensemble()))
         elif given := self._mmf_options():
@@ -43,7 +50,10 @@ class CommunitiesPlan(Plan[Communities]):
             )
 
     def footprint(self, size: Size) -> Footprint:
-        task, intermediate = 48 * size.n_edges + 120 * size.n_nodes, 240 * size.n_nodes
+        task, intermediate = (
+            48 * size.n_edges + 200 * size.n_nodes,
+            240 * (1 + size.weighted) * size.n_nodes,
+        )
         if self.method == "spectral":
             from distgw.community.multiscale.spectral_features import BYTES_PER_NODE
 
@@ -52,7 +62,7 @@ class CommunitiesPlan(Plan[Communities]):
         elif self.method == "mmf":
             task += self._ensemble().task_bytes(size)
             intermediate += self._ensemble().stored_bytes(size)
-        shared = size.graph_bytes + 32 * size.n_nodes
+        shared = size.graph_bytes + 16 * size.n_edges * size.weighted + 48 * size.n_nodes
         return Footprint(shared, task, result=160 * size.n_nodes, intermediate=intermediate)
 
     def identity(self, graph: Graph) -> Facts:
@@ -65,6 +75,8 @@ class CommunitiesPlan(Plan[Communities]):
         return {"method": self.method, **self._find_levels(run, search)}
 
     def _find_levels(self, run: Run, search: Search) -> Facts:
+        if self.resolution:
+            return one_level(run, search, self.resolution)
         if self.method == "spectral":
             from distgw.community.multiscale.spectral_features import spectral_levels
 
@@ -89,6 +101,7 @@ def communities(
     graph: GraphLike,
     *,
     n_communities: int | None = None,
+    resolution: float | None = None,
     method: CommunityMethod = "auto",
     n_reps: int | None = None,
     k: int | None = None,
@@ -107,6 +120,9 @@ def communities(
     $graph
     n_communities : int, optional
         Pick a level with exactly this many communities.
+    resolution : float, optional
+        Find only one level, of connected communities, by raising modularity at this resolution.
+        1 is Newman's modularity, and higher values give smaller communities.
     method : {"auto", "mmf", "spectral"}, default "auto"
         "auto" scans the resolutions of modularity. "mmf" uses the wavelets of randomized
         factorizations, and "spectral" uses spectral graph wavelets.
@@ -136,8 +152,8 @@ def communities(
     [0, 0, 0, 1, 1, 1]
     """
     plan = CommunitiesPlan(
-        n_communities, method, n_reps, k, f_drop, t_drop, clustering, random_seed
+        n_communities, resolution, method, n_reps, k, f_drop, t_drop, clustering, random_seed
     )
-    graph = as_graph(graph, client=client)
+    graph = input_graph(graph, client=client)
     checks.whole("n_communities", plan.n_communities or 1, most=graph.n_nodes)
     return plan.run(out, overwrite, client, graph=graph)

@@ -12,8 +12,8 @@ from distgw.community.multiscale.levels import Draft, Search, network_of, publis
 from distgw.community.multiscale.linkage import Dendrogram, average_linkage
 from distgw.community.multiscale.merging import reduced
 from distgw.community.multiscale.nesting import nested_around
+from distgw.community.multiscale.picking import best_of_equal_count, shortest_description
 from distgw.community.multiscale.quality import adjusted_rand
-from distgw.community.multiscale.resolution_scan import best_level, best_of_equal_count
 from distgw.core.arrays import Array
 from distgw.core.errors import StoreError
 from distgw.graph.graph import Graph
@@ -27,9 +27,9 @@ def link_and_nest(run: Run, search: Search, n_blocks: int, resolutions: Array) -
     """`resolutions` has a value for each scale, from fine to coarse."""
     cuts = run.round("cuts", _cut_part, range(len(resolutions)), search, n_blocks)
     run.release("features")
-    pick = best_of_equal_count if search.n_communities else best_level
+    pick = best_of_equal_count if search.n_communities else shortest_description
     names = ("saving", "effective_count" if search.n_communities else "modularity")
-    best = pick(*([cut["wanted"][name] for cut in cuts] for name in names))
+    best = int(pick(*([cut["wanted"][name] for cut in cuts] for name in names)))
     counts = run.once("nest", _nest_part, search, len(cuts), best)["counts"]
 
     def draft(place: tuple[str, int, str], size: int, scale: int, cut: str) -> Draft:

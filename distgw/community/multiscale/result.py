@@ -6,12 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from distgw.community.multiscale.overlaps import MIN_SHARE
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged
 from distgw.graph.labels import NodeResult, NodeSets
-
-MIN_SHARE = 0.1
-"""A node's links to other communities are kept down to this share of its edge weight."""
 
 
 class Level:
@@ -84,6 +82,15 @@ class Communities(NodeResult):
         return int(self.summary["level"])
 
     @property
+    def clarity(self) -> float | None:
+        """From 0 to 1: how surely the graph has communities, and not just many ways to be cut.
+
+        Under about 0.35 it shows none, and over 0.75 they are clear. It is None with `resolution`,
+        `n_communities` or linkage.
+        """
+        return self.summary.get("clarity")
+
+    @property
     def scores(self) -> pd.DataFrame:
         """For each level: `n_communities`, `stability`, `modularity`, `bits_saved`, `resolution`.
 
@@ -92,7 +99,9 @@ class Communities(NodeResult):
         """
         facts = self.derived("scores", lambda: self.store.facts("levels", self.n_parts("levels")))
         columns = ["n_communities", "stability", "modularity", "bits_saved", "resolution"]
-        return pd.DataFrame(facts, columns=columns).rename_axis("level")
+        return (
+            pd.DataFrame(facts, columns=columns).astype({"stability": float}).rename_axis("level")
+        )
 
     @property
     def membership(self) -> Array:

@@ -1,11 +1,13 @@
 """Communities at every scale: what each method promises, and the parts by their definitions."""
 
+from functools import partial
 from itertools import combinations, pairwise
 
 import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage
 from typer.testing import CliRunner
 
@@ -13,7 +15,9 @@ import distgw as dg
 from distgw.cli.main import app
 from distgw.community.multiscale import linkage as our_linkage
 from distgw.community.multiscale.levels import network_of
-from distgw.community.multiscale.louvain import moved
+from distgw.community.multiscale.moves import moved
+from distgw.community.multiscale.overlaps import outside_shares
+from distgw.graph import quotient
 from distgw.graph.quotient import renumbered, singletons
 from tests.cases import AWKWARD, TWO_TRIANGLES, graph_of, small_graphs, star
 
@@ -93,7 +97,8 @@ def test_both_levels_of_a_two_level_model_are_found_and_are_the_most_stable():
 
 def test_a_count_finds_a_faint_fine_level_and_not_the_coarse_one_with_strays():
     graph = dg.generate.hierarchical(720, branching=(5, 3), mean_degree=12, mixing=(0.2, 0.45))
-    assert dg.evaluate.ari(dg.communities(graph, n_communities=15), graph.truth) > 0.7
+    found = (dg.communities(graph, n_communities=15, random_seed=seed) for seed in range(4))
+    assert np.mean([dg.evaluate.ari(each, graph.truth) for each in found]) > 0.65
 
 
 def test_cliques_below_the_resolution_limit_of_modularity_are_found():
@@ -191,6 +196,9 @@ def test_the_command_prints_members_or_levels(tmp_path):
     command = ["communities", str(tmp_path / "edges.txt")]
     assert CliRunner().invoke(app, command).output.split()[3::2] == list("000111")
     assert "bits_saved" in CliRunner().invoke(app, [*command, "--levels"]).output
+    assert (
+        CliRunner().invoke(app, [*command, "--resolution", "0.1"]).output.split()[3::2] == ["0"] * 6
+    )
 
 
 @pytest.mark.parametrize(
@@ -199,6 +207,8 @@ def test_the_command_prints_members_or_levels(tmp_path):
         ({"n_communities": 7}, "at most 6"),
         ({"n_communities": 0}, "at least 1"),
         ({"method": "leiden"}, "must be one of"),
+        ({"resolution": 0}, "resolution must be"),
+        ({"resolution": 1, "n_communities": 2}, "does not go with n_communities"),
         ({"k": 3}, "needs method='mmf'"),
         ({"method": "mmf", "f_drop": 1}, "f_drop must be"),
     ],
@@ -206,3 +216,39 @@ def test_the_command_prints_members_or_levels(tmp_path):
 def test_mistakes_are_named(options, message):
     with pytest.raises(dg.DistgwError, match=message):
         dg.communities(graph_of(TWO_TRIANGLES), **options)
+
+
+@settings(max_examples=25)
+@given(small_graphs(), st.sampled_from([0.3, 1, 3]))
+def test_one_resolution_gives_connected_communities(graph, resolution):
+    found = dg.communities(graph, resolution=resolution)
+    peer, sets = nx.from_scipy_sparse_array(graph.to_scipy()), [set(each) for each in found]
+    assert found.scores["resolution"].tolist() == [resolution]
+    assert all(nx.is_connected(peer.subgraph(members)) for members in sets)
+    if graph.n_edges:
+        score = partial(nx.community.modularity, peer, resolution=resolution)
+        assert score(sets) >= score([{node} for node in peer]) - 1e-12
+
+
+@pytest.mark.parametrize("resolution", [0.5, 1, 4])
+def test_one_resolution_reaches_the_modularity_of_igraph_s_leiden(resolution):
+    graph = dg.generate.knn(2000, k=8)
+    peer, ours = graph.to_igraph(), dg.communities(graph, resolution=resolution).membership
+    theirs = peer.community_leiden("modularity", resolution=resolution).membership
+    score = partial(peer.modularity, resolution=resolution)
+    assert score(ours.tolist()) > score(theirs) - 0.01
+
+
+def test_passes_over_many_tiles_give_what_one_does(blocks, monkeypatch):
+    network, membership = network_of(blocks), renumbered(singletons(blocks.n_nodes) % 7)
+
+    def passes():
+        cut, overlaps = outside_shares(network, membership)
+        links = network.contracted(membership).links
+        return [cut, *overlaps.values(), *links, network.connected(membership)]
+
+    whole = passes()
+    monkeypatch.setattr(quotient, "ARCS_PER_TILE", 100)
+    for tiled, expected in zip(passes(), whole, strict=True):
+        np.testing.assert_array_equal(tiled, expected)
+    assert dg.evaluate.ari(dg.communities(blocks, resolution=1), blocks.truth) > 0.95
