@@ -3,9 +3,11 @@
 python examples/guided_mmf.py [repeats]
 
 Graphs of 1,024 nodes are factorized under each guide. A tenth of the nodes then give away their
-community, and a Gaussian process through the factorization labels the rest.
+community, and a Gaussian process through the factorization labels the rest. Each is tried with
+the thesis's rotations, and with those that keep the null vector and so the low frequencies.
 """
 
+import itertools
 import sys
 
 import matplotlib.pyplot as plt
@@ -15,6 +17,7 @@ import distgw as dg
 
 N_NODES, CORE_SIZE = 1024, 100
 GUIDES = {"matrix": None, "hyperbolic": "hyperbolic", "resistance": "resistance", "tree": "tree"}
+DROPS = ("loss", "detail")
 
 
 def nested_blocks(count, seed):
@@ -34,10 +37,10 @@ def trial(graph, seed):
     def accuracy(**options):
         return (dg.propagate(graph, known, **options).labels == truth).drop(known.index).mean()
 
-    for name, guide in GUIDES.items():
-        f = dg.mmf(graph, core_size=CORE_SIZE, guide=guide, random_seed=seed)
-        yield name, f.error**2, accuracy(method="regularized", basis=f)
-    yield "exact solve", None, accuracy()
+    for drop, (name, guide) in itertools.product(DROPS, GUIDES.items()):
+        f = dg.mmf(graph, core_size=CORE_SIZE, drop=drop, guide=guide, random_seed=seed)
+        yield f"{name}, {drop}", f.error**2, accuracy(method="regularized", basis=f)
+    yield "exact kernel", None, accuracy(method="regularized")
 
 
 repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 5

@@ -52,6 +52,7 @@ def repetitions(n_trials):
 def hierarchy(n_trials):
     """Figure 7.3: both levels of a two-level model, as more blocks share the same nodes."""
     methods = {f"mmf x {count}": MMF | {"n_reps": count} for count in (1, 4, 16)}
+    methods |= {"mmf x 16, detail": MMF | {"n_reps": 16, "t_drop": "detail"}}
     methods |= {"spectral": {"method": "spectral"}, "auto": {}}
     for n_coarse in (2, 5, 10, 20):
         shape = {"branching": (n_coarse, 3), "mean_degree": 12, "mixing": (0.2, 0.45)}

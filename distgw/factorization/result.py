@@ -178,8 +178,9 @@ class Factorization(NodeResult, Basis):
         shift : float, default 0
             What to add to the diagonal, such as the noise variance of a Gaussian process.
         rtol : float, default 1e-8
-            The relative residual that each column may have. For a definite matrix it also bounds
-            the relative error in the energy norm. A solve that falls short raises an error.
+            The relative residual that each column may have, unless the rounding of the solution
+            itself leaves more. For a definite matrix it bounds the relative error in the energy
+            norm too. A solve that falls short raises an error.
 
         Returns
         -------
@@ -201,8 +202,9 @@ class Factorization(NodeResult, Basis):
         shift : float, default 0
             What to add to the diagonal.
         rtol : float, default 0.01
-            Up to 2,000 rows the answer is exact. Beyond that it is estimated, with a standard
-            error of at most `rtol` times its size, or times a tenth of the rows if that is more.
+            The answer is exact up to 2,000 rows, or 10,000 of a dense matrix. Beyond that it is
+            estimated, with a standard error of at most `rtol` times its size, or times a tenth
+            of the rows if that is more.
         random_seed : int, default 0
             Of the estimate's random probes.
 

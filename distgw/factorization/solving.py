@@ -71,19 +71,32 @@ def _iterated(system: ShiftedMatrix, rtol: float, right_sides: Array) -> Array:
     sizes, tolerance = np.linalg.norm(right_sides, axis=0), rtol
     for _ in range(N_REFINEMENTS + 1):
         left = left - projected(system.matrix.null_space, left)
-        found += _krylov_solution(system, left, tolerance)
+        try:
+            found += _krylov_solution(system, left, tolerance)
+        except ConvergenceError as error:
+            if isinstance(error, IndefiniteError) or tolerance >= np.sqrt(rtol):
+                raise
+            tolerance = np.sqrt(rtol)  # Rounding may have stood in the way. Go in two steps.
+            continue
         left = right_sides - system.multiply(found)
-        # No vector of floats has a smaller residual than its own rounding gives.
-        floor = 4 * EPSILON * np.linalg.norm(system.matrix.magnitudes(found), axis=0) / sizes
-        floor = floor if system.network is not None else np.minimum(floor, np.sqrt(rtol))
-        excess = (np.linalg.norm(left, axis=0) / sizes / np.maximum(rtol, floor)).max()
+        excess = (np.linalg.norm(left, axis=0) / _allowed(system, found, sizes, rtol)).max()
         if excess <= 1:
             return found
-        tolerance = max(0.1 / excess, rtol)
+        tolerance = max(0.1 / excess, tolerance)
     raise ConvergenceError(
         f"The solve did not reach {option('rtol', rtol)}, since the matrix is singular or nearly "
         f"so. Give a {option('shift')}, or allow a larger error."
     )
+
+
+def _allowed(system: ShiftedMatrix, found: Array, sizes: Array, rtol: float) -> Array:
+    """The residuals that pass. No vector of floats does better than its own rounding allows.
+
+    A large rounding error may also come from a singular matrix, so that excuse has a limit.
+    """
+    rounding = EPSILON * np.linalg.norm(system.matrix.magnitudes(found), axis=0)
+    limit = np.sqrt(rtol) * sizes if system.network is None else np.inf
+    return np.asarray(np.clip(4 * rounding, rtol * sizes, limit))
 
 
 def _krylov_solution(system: ShiftedMatrix, right_sides: Array, rtol: float) -> Array:
@@ -110,7 +123,7 @@ def _least_squares(system: ShiftedMatrix, rtol: float, right_sides: Array) -> Ar
     values, vectors = np.linalg.eigh(system.dense())
     largest = abs(values).max() + abs(system.shift)
     gains = inverted(np.where(abs(values) > ROUNDING * largest, values, 0), 0.0)
-    if (condition := largest * abs(gains).max()) * EPSILON > rtol:
+    if (condition := largest * abs(gains).max()) * EPSILON > np.sqrt(rtol):
         raise ConvergenceError(
             f"The matrix has a condition number of at least {condition:.0e}, which is too high for "
             f"{option('rtol', rtol)}. Give a {option('shift')}, or allow a larger error."

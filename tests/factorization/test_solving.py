@@ -257,3 +257,9 @@ def test_a_store_without_its_matrix_says_how_to_get_true_answers(tmp_path):
     assert np.isfinite(f.approximation.solve(np.arange(9))).all()
     with pytest.raises(dg.DistgwError, match=r"factorize it again.*f\.approximation"):
         f.solve(np.arange(9))
+
+
+def test_a_kernel_with_a_tiny_jitter_is_solved_as_well_as_by_cholesky(never_dense):
+    kernel, signal = gaussian_kernel(SIZE, 0.5), SIGNALS[:, :1]
+    expected = scipy.linalg.solve(kernel + 1e-8 * np.eye(SIZE), signal, assume_a="pos")
+    assert_columns_close(dg.mmf(kernel).solve(signal, shift=1e-8), expected, 1e-4)
