@@ -13,8 +13,13 @@ from .denoising.denoise import denoise as denoise
 from .detection.detect import detect as detect
 from .detection.power import detection_power as detection_power
 from .detection.result import Detection as Detection
+from .electrical.closeness import Closeness as Closeness
+from .electrical.closeness import electrical_closeness as electrical_closeness
+from .electrical.currents import Currents as Currents
+from .electrical.currents import currents as currents
 from .electrical.resistance import Resistances as Resistances
 from .electrical.resistance import effective_resistance as effective_resistance
+from .electrical.sparsifier import sparsify as sparsify
 from .embedding.embed import embed as embed
 from .embedding.result import Embedding as Embedding
 from .factorization.mmf import mmf as mmf

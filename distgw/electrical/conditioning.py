@@ -4,6 +4,10 @@ An edge is in the tree with probability weight times resistance. Given every oth
 a node picks its own among the neighbours outside its subtree, in proportion to weight. So instead
 of counting whether an edge appeared, credit it with that probability, from both of its ends.
 
+The trees are rooted at their centroids. A node with most of the graph below it would otherwise
+have few neighbours left, and earn a rare, huge credit. Uneven weights do the same anywhere, so they
+are left to the slower estimator in `cuts`.
+
 Trees are handled eight at a time, side by side, so that one cache miss serves them all:
 `spans[node, FIRST or SIZE, lane]` holds their preorder intervals, and `shares[node, lane]` one over
 the weight of the node's edges that leave its subtree.

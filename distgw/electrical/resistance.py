@@ -1,33 +1,42 @@
 """The effective resistance of every edge."""
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-import pandas as pd
 
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError, option
 from distgw.core.options import Between, Positive, Seed
+from distgw.electrical import method_choice as choice
 from distgw.electrical import sampling
-from distgw.electrical.estimators import CURRENTS, TREES, Estimator
+from distgw.electrical.draw_batches import MAX_DRAWS
+from distgw.electrical.edge_result import EdgeResult, drawing_of
 from distgw.graph.csr import upper_half
 from distgw.graph.graph import Graph
-from distgw.graph.labels import NodeResult, keep_labels
-from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph
+from distgw.graph.labels import keep_labels
+from distgw.graph.types import GraphLike, SignalLike
+from distgw.io.convert import input_graph
+from distgw.linalg.dense import resistance_matrix
+from distgw.plot.edge_values import edge_map
 from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, method
+from distgw.trees.kruskal import listed_edges
 
 DEFAULT_RTOL = 0.05
-MAX_NODES_EXACT = 6000
 
 
-class Resistances(NodeResult):
+class Resistances(EdgeResult):
     """The effective resistance of each edge, in the order of the graph's `to_frame()`.
+
+    Its own `to_frame()` has `source`, `target`, `resistance`, `stderr` and `leverage`. Leverage is
+    weight times resistance: the chance that a random spanning tree has the edge.
 
     Attributes
     ----------
     resistance, stderr : ndarray of float64
         Each edge's resistance, and its standard error.
+    relative_error : float
+        The estimated root mean square of the edges' relative errors: 0 if they are exact.
 
     Examples
     --------
@@ -35,12 +44,7 @@ class Resistances(NodeResult):
     array([1., 1.])
     """
 
-    dimensions: ClassVar = {
-        "edges*/counts": ("node",),
-        "edges*/targets": ("edge",),
-        "edges*/resistance": ("edge",),
-        "edges*/stderr": ("edge",),
-    }
+    dimensions: ClassVar = {"edges*/counts": ("node",), "edges*/*": ("edge",)}
 
     @property
     def resistance(self) -> Array:
@@ -48,35 +52,35 @@ class Resistances(NodeResult):
 
     @property
     def stderr(self) -> Array:
-        """The standard error of each resistance."""
         return self._column("stderr")
 
     @property
     def relative_error(self) -> float:
-        """The root mean square of `stderr / resistance`."""
         return float(self.summary["relative_error"])
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row an edge: `source`, `target`, `resistance` and `stderr`."""
-        return pd.DataFrame(
-            {
-                "source": np.repeat(self.nodes, self._column("counts")),
-                "target": self.nodes[self._column("targets")],
-                "resistance": self.resistance,
-                "stderr": self.stderr,
-            }
+    def plot(self, graph: GraphLike, *, points: SignalLike | None = None, ax: Any = None) -> Any:
+        """Draw the graph at `points`, or else its `layout()`, with edges by their leverage."""
+        points, ends = drawing_of(self, graph, points)
+        weights = input_graph(graph).edges()[1]
+        return edge_map(
+            points, ends, self.resistance * (1 if weights is None else weights), "leverage", ax=ax
         )
 
-    def _column(self, name: str) -> Array:
-        (edges,) = (each for each in self.header.rounds if each.startswith("edges"))
-        return np.concatenate(self.parts(edges, name))
+    @property
+    def _columns(self) -> Mapping[str, str]:
+        columns = {"resistance": "resistance", "stderr": "stderr"}
+        if "weighted" not in self.summary:  # Stores of revision 1 know nothing of the weights.
+            return columns
+        return columns | {"leverage": "leverage" if self.summary["weighted"] else "resistance"}
 
 
 class ResistancesPlan(Plan[Resistances]):
-    n_trees: Annotated[int, Between(1, sampling.MAX_DRAWS)] | None
+    n_trees: Annotated[int, Between(1, MAX_DRAWS)] | None
     rtol: Positive | None
-    method: Literal["trees", "solve"]
+    method: Literal["auto", "trees", "solve"]
     random_seed: Seed
+
+    revision: ClassVar = 2
 
     def check(self) -> None:
         if self.n_trees is not None and (self.rtol is not None or self.method == "solve"):
@@ -84,12 +88,17 @@ class ResistancesPlan(Plan[Resistances]):
                 f"{option('n_trees')} goes with neither {option('rtol')} nor "
                 f"{option('method', 'solve')}. Leave one of them out."
             )
+        self.fill(method="trees" if self.n_trees else self.method)
 
     def footprint(self, size: Size) -> Footprint:
-        if not self._is_exact(size):
-            return sampling.footprint(size, self._estimator, self.n_trees)
-        dense = 16 * min(size.n_nodes, 2 * size.n_edges) ** 2
-        return Footprint(size.graph_bytes, dense + 80 * size.n_edges, 20 * size.n_edges)
+        estimator = self._estimator_by_size(size)
+        if estimator == "exact":
+            return choice.exact_footprint(size)
+        possible = [estimator] if estimator else ["conditioning", "cuts"][: 1 + size.weighted]
+        footprints = [
+            sampling.footprint(size, choice.ESTIMATORS[name], self.n_trees) for name in possible
+        ]
+        return Footprint(*map(max, zip(*footprints, strict=True)))
 
     def identity(self, graph: Graph) -> Facts:
         partitions = [span.stop for span in graph.partitions]
@@ -97,24 +106,37 @@ class ResistancesPlan(Plan[Resistances]):
 
     def rounds(self, run: Run, graph: Graph) -> Facts:
         keep_labels(run, graph)
+        estimator = self._estimator_by_size(graph.size) or self._estimator_by_graph(run, graph)
         found: Facts = {"relative_error": 0.0}
-        if self._is_exact(graph.size):
-            run.once("edges", _invert, graph)
+        if estimator == "exact":
+            run.once("edges", _exact_part, graph)
         else:
-            options = (self._estimator, self.random_seed, self.n_trees, self._rtol)
+            options = (choice.ESTIMATORS[estimator], self.random_seed, self.n_trees, self._rtol)
             found = sampling.estimate(run, graph, *options)
-        return {"n_nodes": graph.n_nodes, "n_edges": graph.n_edges, "method": self.method, **found}
+        sizes = {"n_nodes": graph.n_nodes, "n_edges": graph.n_edges, "weighted": graph.weighted}
+        return sizes | {"method": "trees" if "n_trees" in found else "solve", **found}
 
     @property
     def _rtol(self) -> float:
         return self.rtol or DEFAULT_RTOL
 
-    @property
-    def _estimator(self) -> Estimator:
-        return TREES if self.method == "trees" else CURRENTS
+    def _estimator_by_size(self, size: Size) -> str | None:
+        """None if the choice needs a look at the graph."""
+        if self.method == "solve" and size.n_edges:
+            return "exact" if size.n_nodes <= choice.MAX_NODES_EXACT else "currents"
+        if self.method != "trees" and choice.is_exact_cheaper(
+            size, choice.tree_seconds(size, self._rtol)
+        ):
+            return "exact"
+        return "conditioning" if self.method == "trees" and not size.weighted else None
 
-    def _is_exact(self, size: Size) -> bool:
-        return self.method == "solve" and (size.n_nodes <= MAX_NODES_EXACT or not size.n_edges)
+    def _estimator_by_graph(self, run: Run, graph: Graph) -> str:
+        if self.method == "trees":
+            chosen = run.once("choice", choice.tree_estimator, graph)
+        else:
+            chosen = run.once("choice", choice.cheapest, graph, self._rtol)
+        run.release("choice")
+        return chosen["estimator"]
 
 
 @method(ResistancesPlan)
@@ -123,7 +145,7 @@ def effective_resistance(
     *,
     n_trees: int | None = None,
     rtol: float | None = None,
-    method: Literal["trees", "solve"] = "trees",
+    method: Literal["auto", "trees", "solve"] = "auto",
     random_seed: int = 0,
     out: Location | None = None,
     overwrite: bool = False,
@@ -138,9 +160,10 @@ def effective_resistance(
         How many spanning trees to draw.
     rtol : float, default 0.05
         In place of `n_trees`, draw until the RMS relative error is this small.
-    method : {"trees", "solve"}, default "trees"
-        "solve" uses Laplacian solves: exact up to 6,000 nodes, and sketched from random currents
-        above that.
+    method : {"auto", "trees", "solve"}, default "auto"
+        "trees" samples random spanning trees. "solve" is exact up to 6,000 nodes, and above that
+        samples random currents. "auto" takes whichever should be quicker, and trees if `n_trees`
+        is given. The summary says which it was.
     $random_seed
     $out
     $client
@@ -152,16 +175,16 @@ def effective_resistance(
 
     Examples
     --------
-    >>> dg.effective_resistance([(0, 1), (1, 2), (0, 2)], method="solve").resistance.round(3)
+    >>> dg.effective_resistance([(0, 1), (1, 2), (0, 2)]).resistance.round(3)
     array([0.667, 0.667, 0.667])
     """
     plan = ResistancesPlan(n_trees, rtol, method, random_seed)
-    return plan.run(out, overwrite, client, graph=as_graph(graph, client=client))
+    return plan.run(out, overwrite, client, graph=input_graph(graph, client=client))
 
 
-def _invert(graph: Graph) -> Part:
-    """Exact resistances, from the inverse of the grounded Laplacian."""
-    from distgw.linalg.laplacian import exact_resistances
-
-    resistance = exact_resistances(graph, *graph.edges()[0].T)
-    return sampling.edge_part(upper_half(graph.csr, 0), resistance, np.zeros_like(resistance))
+def _exact_part(graph: Graph) -> Part:
+    sources, targets, _ = listed_edges(graph.csr)
+    with np.errstate(over="ignore"):
+        resistance = resistance_matrix(graph.csr)[sources, targets]
+    edges = upper_half(graph.csr, 0)
+    return sampling.resistance_part(graph, edges, resistance, np.zeros_like(resistance))

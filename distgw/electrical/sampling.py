@@ -1,152 +1,129 @@
-"""Resistances estimated in batches: draw samples in parallel, then sum them by partition."""
+"""The resistances of all edges from samples: drawn in parallel, then summed by partition."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from distgw.core.arrays import Array, batches
-from distgw.core.compiled import kernel
-from distgw.core.errors import LimitError, option
+from distgw.core.arrays import Array, frozen
+from distgw.core.compiled import helper, kernel
+from distgw.core.errors import LimitError
 from distgw.core.simd import LANES
+from distgw.electrical.draw_batches import (
+    FIRST_BATCH,
+    DrawBatch,
+    draw_batches,
+    draws_per_task,
+    tasks_per_batch,
+)
+from distgw.electrical.edge_result import edge_part, edges_per_partition
 from distgw.electrical.estimators import Estimator
-from distgw.graph.csr import CSR, upper_half, weight
+from distgw.electrical.moments import Moments, pooled
+from distgw.graph.csr import CSR, upper_half
 from distgw.graph.graph import Graph
-from distgw.runtime import Facts, Footprint, Part, Run, Size, Store, held
+from distgw.runtime import Facts, Footprint, Part, Run, Size, Store
+from distgw.trees.biconnected import are_bridges, bridge_heads
 
-FIRST_BATCH, MAX_DRAWS = 32, 10_000_000
-BATCH_BYTES, BYTES_PER_NODE_AND_DRAW = 2 << 30, 16
-
-PRIOR_DRAWS = 2
-"""A few draws can miss the rare trees that move an estimate, and so claim no error at all. Each
-edge's variance therefore starts from this many imaginary draws of relative variance p(1 - p),
-for its chance p of being in a tree. That is about what real graphs show, and zero for a bridge."""
-
-
-class DrawBatch(NamedTuple):
-    number: int
-    draws: range
-    tasks: Sequence[range]
-
-    @property
-    def samples(self) -> str:
-        return f"samples-{self.number}"
-
-    @property
-    def edges(self) -> str:
-        return f"edges-{self.number}"
+UNSEEN_VARIANCE = 0.025
+"""A run that misses the rare trees that move an estimate would claim too small an error, or none.
+So standard errors allow for this much more relative variance in each draw, but at bridges. Fitted
+on 27 graphs, from rings to cliques, so that two standard errors cover the truth."""
 
 
 def estimate(
     run: Run, graph: Graph, estimator: Estimator, random_seed: int, n_draws: int | None, rtol: float
 ) -> Facts:
-    """Make `n_draws`, or without them as many as bring the RMS relative error down to `rtol`."""
-    wanted, last, error = n_draws or FIRST_BATCH, None, math.inf
-    while last is None or last.draws.stop < wanted:
-        start = last.draws.stop if last else 0
-        stop = min(wanted, start + _draws_per_batch(graph.size))
-        tasks = batches(stop, _draws_per_task(graph.size), start)
-        batch = DrawBatch(last.number + 1 if last else 0, range(start, stop), tasks)
-        run.round(batch.samples, estimator.sample, tasks, graph, random_seed)
+    """Write a round of edges whose name starts with "edges", and return its summary."""
+
+    def run_batch(batch: DrawBatch) -> float:
+        run.round(batch.round("samples"), estimator.sample, batch.tasks, graph, random_seed)
         partitions = range(graph.n_parts("rows"))
         sums = run.round(
-            batch.edges, _sum_edges, partitions, run.store, graph, estimator, batch, last
+            batch.round("edges"), _sum_edges, partitions, run.store, graph, estimator, batch
         )
-        run.release(batch.samples, *([last.edges] if last else []))
-        last = batch
-        error = math.sqrt(sum(facts["squared_error"] for facts in sums) / max(graph.n_edges, 1))
-        if n_draws is None:
-            wanted = stop if error <= rtol else _draws_needed(stop, error, rtol)
-    return {estimator.draws_are: wanted, "relative_error": error}
+        run.release(
+            batch.round("samples"), *([batch.round("edges", back=1)] if batch.number else [])
+        )
+        return math.sqrt(sum(facts["squared_error"] for facts in sums) / max(graph.n_edges, 1))
+
+    part_bytes = estimator.footprint(graph.size, draws_per_task(graph.size)).intermediate
+    last, error = draw_batches(run_batch, graph.size, part_bytes, n_draws, rtol)
+    return {estimator.draws_are: last.tasks[-1].stop, "relative_error": error}
 
 
 def footprint(size: Size, estimator: Estimator, n_draws: int | None) -> Footprint:
-    draws_held = min(_draws_per_batch(size), n_draws or 4 * FIRST_BATCH)
-    tables = BYTES_PER_NODE_AND_DRAW * size.n_nodes * (draws_held + LANES)
-    sampling = 2 * BYTES_PER_NODE_AND_DRAW * size.n_nodes * _draws_per_task(size)
-    summing = 80 * min(size.n_edges, max(size.n_edges // 8, 1 << 18), 1 << 22)
-    edges = 20 * size.n_edges
-    earlier_edges = 0 if n_draws and n_draws <= draws_held else edges
-    shared = estimator.prepared_bytes(size) + tables
-    return Footprint(shared, max(sampling, summing), edges, tables + earlier_edges)
+    """Without `n_draws`, the second batch is taken to be the largest, as it is at usual errors."""
+    per_task = min(draws_per_task(size), max(n_draws or 4 * FIRST_BATCH, LANES))
+    one = estimator.footprint(size, per_task)
+    n_tasks = min(tasks_per_batch(one.intermediate), -(-(n_draws or 4 * FIRST_BATCH) // per_task))
+    samples, edges = n_tasks * one.intermediate, result_bytes(size)
+    is_one_batch = n_draws is not None and n_draws <= n_tasks * per_task
+    return Footprint(
+        shared=one.shared + estimator.is_held * (samples + one.intermediate),
+        task=max(one.task, 100 * edges_per_partition(size)),
+        result=edges,
+        intermediate=samples + (0 if is_one_batch else edges),
+    )
 
 
-def _draws_per_task(size: Size) -> int:
-    return LANES * min(max((1 << 17) // (size.n_nodes + size.n_edges), 1), 256)
+def result_bytes(size: Size) -> int:
+    return (28 if size.weighted else 20) * size.n_edges + 12 * size.n_nodes
 
 
-def _draws_per_batch(size: Size) -> int:
-    fit = BATCH_BYTES // (BYTES_PER_NODE_AND_DRAW * size.n_nodes * LANES)
-    return min(LANES * max(fit, 1), 32 * _draws_per_task(size))
+def resistance_part(graph: Graph, edges: CSR, resistance: Array, stderr: Array) -> Facts:
+    check_finite(graph, resistance)
+    leverage = {"leverage": edges.weights * resistance} if graph.weighted else {}
+    return edge_part(edges) | {"resistance": resistance, "stderr": stderr, **leverage}
 
 
-def _draws_needed(n_draws: int, error: float, rtol: float) -> int:
-    needed = 1.02 * n_draws * (error / rtol) ** 2
-    if needed > MAX_DRAWS:
+def check_finite(graph: Graph, values: Array) -> None:
+    if not np.isfinite(values).all():
         raise LimitError(
-            f"{option('rtol', rtol)} would take about {needed:.1e} draws, and the limit is "
-            f"{MAX_DRAWS:,}. Raise rtol. On a small graph, {option('method', 'solve')} is exact."
+            f"With weights as small as {graph.csr.weights.min():g}, a resistance or length is "
+            "more than a float holds. Scale all weights up, or drop the weakest edges."
         )
-    return LANES * math.ceil(needed / LANES)
 
 
 def _sum_edges(
-    store: Store,
-    graph: Graph,
-    estimator: Estimator,
-    batch: DrawBatch,
-    last: DrawBatch | None,
-    partition: int,
+    store: Store, graph: Graph, estimator: Estimator, batch: DrawBatch, partition: int
 ) -> Part:
     first_node = graph.partitions[partition].start
     edges = upper_half(graph.rows(partition), first_node).frozen()
-    total, squares = np.zeros(len(edges.neighbors)), np.zeros(len(edges.neighbors))
-    if last:
-        mean, stderr = (
-            store.read(last.edges, partition, name) for name in ("resistance", "stderr")
+    moments = estimator.moments(store, batch.round("samples"), batch.tasks, graph, partition, edges)
+    check_finite(graph, moments.mean)
+    heads = graph.derived("bridges", lambda: frozen(bridge_heads(graph.csr)))
+    is_uncertain = ~are_bridges(edges, first_node, heads)
+
+    def unseen(count: int) -> Array:
+        return np.asarray(UNSEEN_VARIANCE * max(count, FIRST_BATCH) * is_uncertain)
+
+    if batch.number:
+        count, earlier = batch.tasks[0].start, batch.round("edges", back=1)
+        mean, stderr = (store.read(earlier, partition, name) for name in ("resistance", "stderr"))
+        scatter = mean * np.sqrt(
+            np.maximum((max(count - 1, 1) * (stderr / mean)) ** 2 - unseen(count), 0)
         )
-        count = last.draws.stop
-        total, squares = count * mean, count * (mean**2 + (count - 1 + PRIOR_DRAWS) * stderr**2)
-    for task in range(len(batch.tasks)):
-        tables = _tables(store, estimator, batch, task)
-        for first in range(0, len(tables[0]), graph.n_nodes):
-            group = (table[first : first + graph.n_nodes] for table in tables)
-            estimator.credit(edges, first_node, *group, total, squares)
-    squared_error = _to_mean_and_error(edges, batch.draws.stop, last is None, total, squares)
-    return edge_part(edges, total, squares) | {"squared_error": squared_error}
-
-
-def edge_part(edges: CSR, resistance: Array, stderr: Array) -> Facts:
-    degrees = np.diff(edges.offsets).astype(np.int32)
-    return {
-        "counts": degrees,
-        "targets": edges.neighbors,
-        "resistance": resistance,
-        "stderr": stderr,
-    }
-
-
-def _tables(store: Store, estimator: Estimator, batch: DrawBatch, task: int) -> list[Array]:
-    def load() -> list[Array]:
-        return [store.read(batch.samples, task, name) for name in estimator.tables]
-
-    return held(store, batch.samples, task, load)
+        moments = pooled([Moments(count, mean, scatter), moments])
+    stderr, error = _to_errors(unseen(moments.n_samples), *moments)
+    return resistance_part(graph, edges, moments.mean, stderr) | {"squared_error": error}
 
 
 @kernel
-def _to_mean_and_error(
-    edges: CSR, count: int, add_prior: bool, total: Array, squares: Array
-) -> float:
-    """Turn sums into means and standard errors. Returns the sum of squared relative errors."""
-    squared_error = 0.0
-    for edge in range(len(total)):
-        mean = total[edge] / count
-        scatter = squares[edge] - count * mean**2
-        if add_prior:
-            in_tree = min(mean * weight(edges, edge), 1.0)
-            scatter += PRIOR_DRAWS * mean**2 * in_tree * (1 - in_tree)
-        variance = max(scatter, 0.0) / (count * (count - 1 + PRIOR_DRAWS))
-        total[edge], squares[edge] = mean, np.sqrt(variance)
-        squared_error += variance / mean**2
-    return squared_error
+def _to_errors(unseen: Array, count: int, mean: Array, scatter: Array) -> tuple[Array, float]:
+    """The standard errors, and the sum of the squared relative errors."""
+    stderr, total = np.empty(len(mean)), 0.0
+    for edge in range(len(mean)):
+        deviations = (scatter[edge] / mean[edge]) ** 2
+        stderr[edge] = mean[edge] * math.sqrt(deviations + unseen[edge]) / max(count - 1, 1)
+        total += _relative_error(count, deviations) ** 2 if count > 1 else unseen[edge]
+    return stderr, total
+
+
+@helper
+def _relative_error(count: int, deviations: float) -> float:
+    """An edge's relative error, from its sum of squared relative deviations.
+
+    One large sample inflates a mean as much as its standard error, and would hide itself in their
+    ratio. So where that ratio is large, the error is measured against the mean less the error.
+    """
+    ratio = math.sqrt(deviations / (count * (count - 1)))
+    return ratio / max(1 - ratio * min(2 * ratio, 1.0), 1 / count)

@@ -7,10 +7,10 @@ import numpy as np
 from distgw.core.arrays import Array, batches
 from distgw.core.options import Count, Seed
 from distgw.core.simd import LANES
-from distgw.electrical.estimators import CURRENTS, random_potentials
+from distgw.electrical.random_currents import currents_footprint, random_potentials
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
-from distgw.runtime import Client, Facts, Footprint, Part, Plan, Result, Run, Size
+from distgw.runtime import Facts, Footprint, Part, Plan, Result, Run, Size
 
 
 class Sketch(Result):
@@ -38,9 +38,11 @@ class SketchPlan(Plan[Sketch]):
     n_probes: Count
     random_seed: Seed
 
+    revision: ClassVar = 2
+
     def footprint(self, size: Size) -> Footprint:
-        column = 8 * size.n_nodes
-        return Footprint(CURRENTS.prepared_bytes(size), 4 * LANES * column, self.n_probes * column)
+        solving, column = currents_footprint(size), 8 * size.n_nodes
+        return Footprint(solving.shared, solving.task + 2 * LANES * column, self.n_probes * column)
 
     def rounds(self, run: Run, graph: Graph) -> Facts:
         run.once("components", _label_components, graph)
@@ -48,15 +50,10 @@ class SketchPlan(Plan[Sketch]):
         return {"n_nodes": graph.n_nodes, "n_probes": self.n_probes}
 
 
-def resistance_sketch(graph: Graph, n_probes: int, *, random_seed: int, client: Client) -> Sketch:
-    return SketchPlan(n_probes, random_seed).run(client=client, graph=graph)
-
-
 def _label_components(graph: Graph) -> Part:
     return {"label": components(graph.csr).label}
 
 
 def _probe(graph: Graph, random_seed: int, draws: range) -> Part:
-    if not graph.n_edges:
-        return {"potentials": np.zeros((graph.n_nodes, len(draws)))}
-    return {"potentials": np.column_stack(list(random_potentials(graph, random_seed, draws)))}
+    groups = random_potentials(graph, random_seed, draws)
+    return {"potentials": np.hstack([potentials.values for potentials in groups])}

@@ -18,8 +18,8 @@ from distgw.embedding.result import Embedding
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult
 from distgw.io.signals import aligned
-from distgw.metrics import tree_paths
 from distgw.runtime import Plan, Size, plan_of
+from distgw.trees import tree_paths
 from distgw.trees.spanning import SpanningTrees, SpanningTreesPlan
 
 GuideName = Literal["resistance", "tree", "hyperbolic"]

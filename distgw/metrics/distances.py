@@ -9,16 +9,21 @@ import pandas as pd
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError
 from distgw.core.options import Count, Seed
-from distgw.electrical.estimators import CURRENTS, TREES
-from distgw.electrical.resistance import MAX_NODES_EXACT
+from distgw.electrical import cuts
+from distgw.electrical.method_choice import MAX_NODES_EXACT, exact_footprint
+from distgw.electrical.moments import stored_moments
+from distgw.electrical.random_currents import currents_footprint
+from distgw.electrical.sampling import check_finite
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.pairs import as_pairs
 from distgw.graph.traversal import components
 from distgw.graph.types import GraphLike, Label
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
+from distgw.linalg.laplacian import COLUMNS_PER_SOLVE
 from distgw.metrics import pair_samples
 from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, Store, method
+from distgw.trees.spanning import sampler_bytes
 
 DEFAULT_DRAWS = {"tree": 64, "partition": 64, "resistance": 256}
 MAX_PARTS, WORK_PER_TASK = 32, 1 << 21
@@ -69,6 +74,8 @@ class DistancesPlan(Plan[Distances]):
     n_draws: Count | None
     random_seed: Seed
 
+    revision: ClassVar = 2
+
     def check(self) -> None:
         self.fill(n_draws=self.n_draws or DEFAULT_DRAWS[self.metric])
 
@@ -85,6 +92,8 @@ class DistancesPlan(Plan[Distances]):
 class StretchPlan(Plan[Distances]):
     n_trees: Count
     random_seed: Seed
+
+    revision: ClassVar = 2
 
     def footprint(self, size: Size) -> Footprint:
         return _footprint(size._replace(n_queries=size.n_edges), "stretch", self.n_trees)
@@ -119,7 +128,7 @@ def distances(
         node of the component is off that path. "resistance" is the effective resistance.
     n_draws : int, optional
         How many trees (default 64) or random currents (256) to draw. Resistances are exact up to
-        6,000 nodes, and for at most `n_draws` pairs.
+        6,000 nodes, and if there are at most `n_draws` pairs, or that many distinct nodes in them.
     $random_seed
     $out
     $client
@@ -136,7 +145,7 @@ def distances(
     array([0.75, 1.  ])
     """
     plan = DistancesPlan(metric, n_draws, random_seed)
-    graph = as_graph(graph, client=client)
+    graph = input_graph(graph, client=client)
     pairs = as_pairs(graph, sources, targets)
     if not len(pairs[0]):
         raise InputError("There are no pairs. Give at least one source and one target.")
@@ -159,7 +168,7 @@ def stretch(
     ----------
     $graph
     n_trees : int, default 64
-        How many trees to draw. They are those of `spanning_trees`.
+        How many trees to draw.
     $random_seed
     $out
     $client
@@ -175,26 +184,32 @@ def stretch(
     1.333
     """
     plan = StretchPlan(n_trees, random_seed)
-    return plan.run(out, overwrite, client, graph=as_graph(graph, client=client))
+    return plan.run(out, overwrite, client, graph=input_graph(graph, client=client))
 
 
-def _pieces(size: Size, metric: str, n_draws: int) -> tuple[list[range], bool, bool]:
-    n_pairs = size.n_queries
-    dense = metric == "resistance" and size.n_nodes <= MAX_NODES_EXACT
-    if dense or (metric == "resistance" and (n_pairs <= n_draws or not size.n_edges)):
-        return batches(n_pairs, n_pairs if dense else max(-(-n_pairs // MAX_PARTS), 4)), True, dense
-    per_part = max(-(-n_draws // MAX_PARTS), WORK_PER_TASK // (size.n_nodes + n_pairs), 1)
-    return batches(n_draws, per_part), False, False
+def _draws_by_part(size: Size, n_draws: int) -> list[range]:
+    per_part = WORK_PER_TASK // (size.n_nodes + size.n_queries)
+    return batches(n_draws, max(-(-n_draws // MAX_PARTS), per_part, 1))
+
+
+def _solves_by_part(n_solves: int) -> list[range]:
+    return batches(n_solves, COLUMNS_PER_SOLVE * -(-n_solves // (COLUMNS_PER_SOLVE * MAX_PARTS)))
 
 
 def _footprint(size: Size, metric: str, n_draws: int) -> Footprint:
-    pieces, exact, dense = _pieces(size, metric, n_draws)
-    prepared = (CURRENTS if metric == "resistance" else TREES).prepared_bytes(size)
+    n_parts = len(_draws_by_part(size, n_draws))
+    if metric != "resistance":
+        shared = cuts.cuts_bytes(size) if size.weighted else sampler_bytes(size)
+        work = Footprint(shared, cuts.TASK_BYTES_PER_NODE * size.n_nodes)
+    elif size.n_nodes <= MAX_NODES_EXACT:
+        work, n_parts = exact_footprint(size), 1
+    else:
+        work, n_parts = currents_footprint(size), max(n_parts, len(_solves_by_part(n_draws)))
     return Footprint(
-        shared=prepared + 24 * size.n_queries,
-        task=64 * size.n_queries + (16 * size.n_nodes**2 if dense else 150 * size.n_nodes),
+        shared=work.shared + 24 * size.n_queries,
+        task=work.task + (120 if metric == "resistance" else 64) * size.n_queries,
         result=40 * size.n_queries,
-        intermediate=16 * size.n_queries * (1 if exact else len(pieces)),
+        intermediate=16 * size.n_queries * n_parts,
     )
 
 
@@ -203,17 +218,33 @@ def _measure(
 ) -> Facts:
     """Without `pairs`, the edges are measured."""
     n_pairs = graph.n_edges if pairs is None else len(pairs[0])
-    pieces, exact, dense = _pieces(graph.size._replace(n_queries=n_pairs), metric, n_draws)
     keep_labels(run, graph)
     run.once("pairs", _keep_pairs, graph, pairs)
-    if exact:
-        run.round("samples", pair_samples.solved, pieces, graph, run.store, dense)
-    else:
-        run.round("samples", pair_samples.drawn, pieces, graph, run.store, metric, random_seed)
-    found = run.once("values", _combine, run.store, metric, exact, [*map(len, pieces)])
+    found = _solve(run, graph, pairs, n_draws) if pairs and metric == "resistance" else None
+    sizes = {"n_nodes": graph.n_nodes, "n_pairs": n_pairs, "n_draws": None if found else n_draws}
+    if found is None:
+        tasks = _draws_by_part(graph.size._replace(n_queries=n_pairs), n_draws)
+        run.round("samples", pair_samples.drawn, tasks, graph, run.store, metric, random_seed)
+        found = run.once("values", _mean_of_samples, graph, run.store, metric, tasks)
     run.release("samples")
-    sizes = {"n_nodes": graph.n_nodes, "n_pairs": n_pairs, "n_draws": None if exact else n_draws}
     return {"metric": metric, **sizes, **found}
+
+
+def _solve(run: Run, graph: Graph, pairs: Pairs, max_solves: int) -> Facts | None:
+    """Write exact resistances, unless they take more solves than random currents would."""
+    n_pairs, n_sites = len(pairs[0]), len(pair_samples.sites_of(*pairs))
+    by_site = False
+    if graph.n_nodes <= MAX_NODES_EXACT:
+        parts = [run.once("samples", pair_samples.from_matrix, graph, run.store)]
+    elif min(n_pairs, n_sites) <= max_solves:
+        by_site = n_sites < n_pairs
+        solve = pair_samples.solved_sites if by_site else pair_samples.solved_pairs
+        parts = run.round(
+            "samples", solve, _solves_by_part(min(n_pairs, n_sites)), graph, run.store
+        )
+    else:
+        return None
+    return run.once("values", _sum_of_terms, graph, run.store, len(parts), by_site)
 
 
 def _keep_pairs(graph: Graph, pairs: Pairs | None) -> Part:
@@ -224,21 +255,32 @@ def _keep_pairs(graph: Graph, pairs: Pairs | None) -> Part:
     return {"source": frozen(sources), "target": frozen(targets), "component_size": size}
 
 
-def _combine(store: Store, metric: str, exact: bool, counts: list[int]) -> Part:
-    def each(name: str) -> Iterable[Array]:
-        return (store.read("samples", part, name) for part in range(len(counts)))
+def _sum_of_terms(graph: Graph, store: Store, n_parts: int, by_site: bool) -> Part:
+    def total(name: str) -> Array:
+        return np.asarray(sum(store.read("samples", part, name) for part in range(n_parts)))
 
-    if exact:
-        mean = np.concatenate(list(each("mean")))
-        stderr = np.zeros_like(mean)
-    else:
-        mean, stderr = pair_samples.pooled(zip(counts, each("mean"), each("spread"), strict=True))
-    size = store.read("pairs", 0, "component_size")
-    if metric == "partition":
-        # The random root separates two nodes just when it is one of the inner nodes of their path.
-        others = np.maximum(size - 2, 1)
-        mean, stderr = np.where(size > 0, 1 - np.maximum(mean - 1, 0) / others, 0), stderr / others
-    else:
-        mean = np.where(size > 0, mean, np.inf)
-    overall = float(mean[size > 0].mean()) if size.any() else None
-    return {"mean": mean, "stderr": np.where(size > 0, stderr, 0), "average": overall}
+    resistance = total("term")
+    if by_site:
+        resistance = pair_samples.resolved(graph, store, resistance, total("to_ground"))
+    return _values(graph, store, resistance, np.zeros_like(resistance), np.inf)
+
+
+def _mean_of_samples(graph: Graph, store: Store, metric: str, tasks: list[range]) -> Part:
+    moments = stored_moments(store, "samples", tasks)
+    if metric != "partition":
+        stderr = moments.cautious_stderr if graph.weighted else moments.stderr
+        return _values(graph, store, moments.mean, stderr, np.inf)
+    # The random root separates two nodes just when it is one of the inner nodes of their path.
+    others = np.maximum(store.read("pairs", 0, "component_size") - 2, 1)
+    similarity = 1 - np.maximum(moments.mean - 1, 0) / others
+    return _values(graph, store, similarity, moments.stderr / others, 0)
+
+
+def _values(graph: Graph, store: Store, mean: Array, stderr: Array, if_apart: float) -> Part:
+    check_finite(graph, mean)
+    joined = store.read("pairs", 0, "component_size") > 0
+    return {
+        "mean": np.where(joined, mean, if_apart),
+        "stderr": np.where(joined, stderr, 0),
+        "average": float(mean[joined].mean()) if joined.any() else None,
+    }

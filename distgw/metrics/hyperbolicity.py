@@ -11,7 +11,7 @@ from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.traversal import shortest_lengths
 from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.metrics.four_point import defects, largest_defect
 from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, Store, method
 
@@ -111,7 +111,7 @@ def hyperbolicity(
     2.0
     """
     plan = HyperbolicityPlan(sample_size, random_seed)
-    return plan.run(out, overwrite, client, graph=as_graph(graph, client=client))
+    return plan.run(out, overwrite, client, graph=input_graph(graph, client=client))
 
 
 def _shortest_paths(graph: Graph, sample: Array, rows: range) -> Part:

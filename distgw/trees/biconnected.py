@@ -11,7 +11,8 @@ import numpy as np
 from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
 from distgw.core.intrinsics import prefetch
-from distgw.graph.csr import CSR, neighbor
+from distgw.graph.csr import CSR, arcs_of, neighbor
+from distgw.graph.traversal import components
 
 
 class Blocks(NamedTuple):
@@ -80,3 +81,21 @@ def _depth_first(graph: CSR, roots: Array) -> tuple[Array, Array, Array]:
                 cut_off[node] = low >= rank[path[depth]]
                 lowest[depth] = min(lowest[depth], low)
     return order, parent, cut_off
+
+
+def bridge_heads(graph: CSR) -> Array:
+    """For each node, the other end of the bridge that leads from it towards a root, or -1."""
+    parts = components(graph)
+    blocks = find_blocks(graph, parts.order[parts.starts[:-1]])
+    return np.where(np.bincount(blocks.block) == 1, blocks.head, -1)[blocks.block]
+
+
+@kernel
+def are_bridges(edges: CSR, first_node: int, heads: Array) -> Array:
+    """For each arc of some rows, whether it is a bridge, given the `bridge_heads`."""
+    found = np.empty(len(edges.neighbors), np.bool_)
+    for row in range(len(edges.offsets) - 1):
+        for arc in arcs_of(edges, row):
+            node, other = first_node + row, neighbor(edges, arc)
+            found[arc] = (heads[node] == other) | (heads[other] == node)
+    return found

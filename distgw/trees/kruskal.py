@@ -21,12 +21,18 @@ class MaximumForest(NamedTuple):
     larger side of every merge, so in the bulk of the graph. Its own bottleneck is infinite."""
 
 
+def listed_edges(rows: CSR, first_node: int = 0) -> tuple[Array, Array, Array]:
+    """The sources, targets and any weights of the edges from these rows to later nodes."""
+    offsets, targets, weights = upper_half(rows.frozen(), first_node)
+    nodes = np.arange(first_node, first_node + len(offsets) - 1, dtype=np.int32)
+    return frozen(np.repeat(nodes, np.diff(offsets))), frozen(targets), frozen(weights)
+
+
 def maximum_forest(graph: CSR) -> MaximumForest:
-    offsets, targets, weights = upper_half(graph, 0)
-    n_nodes = len(offsets) - 1
+    sources, targets, weights = listed_edges(graph)
+    n_nodes = len(graph.offsets) - 1
     weights = weights if len(weights) else np.ones(len(targets))
     order = np.argsort(-weights, kind="stable")
-    sources = np.repeat(np.arange(n_nodes, dtype=np.int32), np.diff(offsets))
     edges = [frozen(column[order]) for column in (sources, targets, weights)]
     return MaximumForest(*edges, *map(frozen, _merge(n_nodes, *edges)))
 

@@ -39,8 +39,38 @@ def bottom_up(parent: Array) -> Array:
 
 
 @kernel
+def subtree_sizes(parent: Array, order: Array) -> Array:
+    size = np.ones(len(parent), np.uint32)
+    for node in order:
+        size[np.uint32(parent[node])] += size[node]
+    return size
+
+
+@kernel
 def preorder_intervals(parent: Array) -> Intervals:
-    order = bottom_up(parent)
+    return _intervals(parent, bottom_up(parent))
+
+
+@kernel
+def centred_intervals(parent: Array, component_size: Array) -> Intervals:
+    """The intervals of the forest rooted at its centroids, so that no subtree holds over half."""
+    order, parent = bottom_up(parent), parent.copy()
+    size = subtree_sizes(parent, order)
+    # The nodes with more than half below them form the path from each centroid to its root.
+    turned, n_turned, n_kept = np.empty_like(order), 0, 0
+    for node in order:
+        if 2 * size[node] > component_size[node]:
+            turned[n_turned], n_turned = node, n_turned + 1
+        else:
+            order[n_kept], n_kept = node, n_kept + 1
+    for node in turned[:n_turned][::-1]:
+        above = order[n_kept] = parent[node]
+        parent[above], parent[node], n_kept = node, node, n_kept + 1
+    return _intervals(parent, order)
+
+
+@kernel
+def _intervals(parent: Array, order: Array) -> Intervals:
     first, size = np.empty(len(parent), np.uint32), np.ones(len(parent), np.uint32)
     for node in order:
         above = np.uint32(parent[node])

@@ -61,14 +61,19 @@ def sampler_of(graph: Graph) -> Sampler:
     return graph.derived("tree sampler", lambda: _prepare_sampler(graph))
 
 
+def is_moderate(weights: Array) -> bool:
+    """Whether products of a few of these weights, and of their inverses, are finite."""
+    return bool(weights.min(initial=1) > 1e-30 and weights.max(initial=1) < 1e30)
+
+
 def within_range(graph: CSR) -> tuple[CSR, int]:
     """The graph with its weights divided by 2**exponent, and that exponent.
 
     Any sum of those weights, or of their inverses, is then finite.
     """
-    least, most = graph.weights.min(initial=np.inf), graph.weights.max(initial=0)
-    if least > 1e-30 and most < 1e30:
+    if is_moderate(graph.weights):
         return graph, 0
+    least, most = graph.weights.min(), graph.weights.max()
     low, high = math.frexp(least)[1], math.frexp(most)[1]
     if (high - low) // 2 + len(graph.weights).bit_length() > 1020:
         raise LimitError(

@@ -11,7 +11,7 @@ from distgw.core.options import Count, Seed
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, method
 from distgw.trees.down_up import TOTAL_VARIATION
 from distgw.trees.sampler import draw_tree
@@ -135,7 +135,7 @@ def spanning_trees(
     (3, 16)
     """
     plan = SpanningTreesPlan(n_trees, random_seed)
-    return plan.run(out, overwrite, client, graph=as_graph(graph, client=client))
+    return plan.run(out, overwrite, client, graph=input_graph(graph, client=client))
 
 
 def _trees_per_part(size: Size) -> int:

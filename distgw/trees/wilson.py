@@ -30,6 +30,7 @@ def walk(walk_graph: WalkGraph, key: np.uint64, max_steps: int) -> tuple[Array |
     n_walkers = len(walk_graph.offsets) - 1
     cells = np.empty(len(walk_graph.node_of), np.uint32)
     _deal_arrows(walk_graph, key, cells)
+    cells[n_walkers:] = IN_TREE
     start, site, n_steps = 0, 0, n_walkers
     while start < n_walkers:
         if n_steps >= max_steps:
@@ -47,7 +48,6 @@ def _deal_arrows(walk_graph: WalkGraph, key: np.uint64, cells: Array) -> None:
     eager = len(walk_graph.targets) > EAGER_DEGREE * n_walkers
     for site in range(n_walkers):
         cells[site] = _step(walk_graph, np.uint64(site), bits(key, site)) if eager else FOLLOWED
-    cells[n_walkers:] = IN_TREE
 
 
 @kernel

@@ -4,20 +4,17 @@ import pytest
 from hypothesis import given
 
 import distgw as dg
-from distgw.electrical import resistance, sampling
+from distgw.electrical import draw_batches, method_choice
+from distgw.linalg.dense import resistance_matrix
 from tests.cases import AWKWARD, dense_laplacian, graph_of, grid, small_graphs, with_weights
-
-
-def by_pseudoinverse(graph):
-    inverse, edges = np.linalg.pinv(dense_laplacian(graph), hermitian=True), graph.to_frame()
-    a, b = graph.positions(edges["source"]), graph.positions(edges["target"])
-    return inverse[a, a] + inverse[b, b] - 2 * inverse[a, b]
+from tests.electrical.networks import HARD, by_fractions, by_pseudoinverse, extreme_grid
+from tests.trees.forests import gaussian_neighbours
 
 
 def check_error_bars(found, exact):
     """The bars cover the truth about as often as they should, and the overall error is right."""
     miss = np.abs(found.resistance - exact)
-    assert 0.9 < np.mean(miss <= 2 * found.stderr + 1e-6) < 0.985
+    assert 0.93 < np.mean(miss <= 2 * found.stderr + 1e-6) < 0.995
     actual = np.sqrt(np.mean((miss / exact) ** 2))
     assert actual == pytest.approx(found.relative_error, rel=0.15)
 
@@ -44,7 +41,9 @@ def test_known_values():
     pieces = dg.effective_resistance(AWKWARD["pieces"](), n_trees=20_000)
     np.testing.assert_allclose(pieces.resistance, [2 / 3, 2 / 3, 2 / 3, 1], atol=0.01)
     assert pieces.stderr[-1] == 0
-    triangle = dg.effective_resistance(graph_of([(0, 1, 1), (0, 2, 2), (1, 2, 3)]), rtol=0.003)
+    triangle = dg.effective_resistance(
+        graph_of([(0, 1, 1), (0, 2, 2), (1, 2, 3)]), rtol=0.003, method="trees"
+    )
     np.testing.assert_allclose(
         triangle.resistance * [1, 2, 3], np.array([5, 8, 9]) / 11, rtol=0.015
     )
@@ -52,8 +51,7 @@ def test_known_values():
 
 @given(small_graphs())
 def test_even_a_few_trees_obey_fosters_theorem(graph):
-    weights = graph.to_frame().get("weight", 1)
-    total = (dg.effective_resistance(graph, n_trees=3).resistance * weights).sum()
+    total = dg.effective_resistance(graph, n_trees=3).to_frame()["leverage"].sum()
     assert total == pytest.approx(np.linalg.matrix_rank(dense_laplacian(graph)))
 
 
@@ -63,13 +61,13 @@ def test_error_bars_are_honest(graph, n_trees):
 
 
 def test_rtol_is_reached_without_much_waste(graph):
-    found = dg.effective_resistance(graph, rtol=0.02)
+    found = dg.effective_resistance(graph, rtol=0.02, method="trees")
     assert 0.016 < found.relative_error <= 0.02
     check_error_bars(found, by_pseudoinverse(graph))
 
 
 def test_large_graphs_are_sketched(graph, monkeypatch):
-    monkeypatch.setattr(resistance, "MAX_NODES_EXACT", 10)
+    monkeypatch.setattr(method_choice, "MAX_NODES_EXACT", 10)
     found = dg.effective_resistance(graph, method="solve", rtol=0.1)
     assert found.summary["n_probes"] > 32 and found.relative_error <= 0.1
     check_error_bars(found, by_pseudoinverse(graph))
@@ -77,10 +75,65 @@ def test_large_graphs_are_sketched(graph, monkeypatch):
 
 def test_batches_do_not_change_the_estimate(graph, monkeypatch):
     at_once = dg.effective_resistance(graph, n_trees=100)
-    monkeypatch.setattr(sampling, "BATCH_BYTES", 0)
+    monkeypatch.setattr(draw_batches, "BATCH_BYTES", 0)
     in_batches = dg.effective_resistance(graph, n_trees=100)
     np.testing.assert_allclose(in_batches.resistance, at_once.resistance)
-    assert in_batches.relative_error == pytest.approx(at_once.relative_error, rel=0.01)
+    np.testing.assert_allclose(in_batches.stderr, at_once.stderr)
+
+
+@pytest.mark.parametrize("name", HARD)
+def test_trees_meet_rtol_in_truth_on_hard_graphs(name):
+    graph = graph_of(HARD[name]())
+    exact = resistance_matrix(graph.csr)[*graph.edges()[0].T]
+    found = dg.effective_resistance(graph, method="trees")
+    assert np.sqrt(np.mean((found.resistance / exact - 1) ** 2)) < 1.1 * 0.05
+    assert np.mean(np.abs(found.resistance - exact) <= 2 * found.stderr + 1e-9 * exact) >= 0.93
+    assert found.to_frame()["leverage"].sum() == pytest.approx(
+        np.linalg.matrix_rank(dense_laplacian(graph_of(graph.edges()[0])))
+    )
+
+
+@pytest.mark.parametrize(("method", "max_nodes"), [("trees", 0), ("solve", 0), ("auto", 100)])
+def test_weights_may_span_thirty_orders_of_magnitude(method, max_nodes, monkeypatch):
+    monkeypatch.setattr(method_choice, "MAX_NODES_EXACT", max_nodes)
+    graph = extreme_grid()
+    found, exact = dg.effective_resistance(graph, method=method, rtol=0.1), by_fractions(graph)
+    assert (np.abs(found.resistance - exact) <= 4 * found.stderr + 1e-9 * exact).all()
+    assert (found.stderr < 0.25 * exact).all()
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e-160, 1e300])
+@pytest.mark.parametrize(("method", "max_nodes"), [("trees", 0), ("solve", 0), ("auto", 100)])
+def test_the_unit_of_weight_only_scales_resistances(scale, method, max_nodes, monkeypatch):
+    monkeypatch.setattr(method_choice, "MAX_NODES_EXACT", max_nodes)
+    edges = with_weights(grid(5))
+    exact = by_pseudoinverse(graph_of(edges)) / scale
+    found = dg.effective_resistance(graph_of(edges * [1, 1, scale]), method=method, rtol=0.1)
+    assert (np.abs(found.resistance - exact) <= 4 * found.stderr + 1e-9 * exact).all()
+    assert (found.stderr < 0.25 * exact).all()
+
+
+def test_a_far_outlier_hangs_from_its_own_edges():
+    graph = graph_of(gaussian_neighbours(1500, outlier=7))
+    weights, found = graph.edges()[1], dg.effective_resistance(graph, method="trees", rtol=0.1)
+    own = graph.edges()[0][:, 0] == 0
+    assert weights[own].max() < 1e-100
+    np.testing.assert_allclose(found.resistance[own], 1 / weights[own].sum(), rtol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["trees", "solve"])
+def test_a_resistance_beyond_a_float_is_refused(method):
+    with pytest.raises(dg.DistgwError, match="more than a float holds"):
+        dg.effective_resistance(
+            graph_of([(0, 1, 1), (1, 2, 1), (0, 2, 1), (2, 3, 1e-320)]), method=method
+        )
+
+
+def test_the_default_takes_the_cheaper_method():
+    graph = dg.generate.planted(2000)
+    assert dg.effective_resistance(graph).summary["method"] == "trees"
+    assert dg.effective_resistance(graph_of(grid(10))).relative_error == 0
+    assert dg.effective_resistance(graph_of(grid(30)), rtol=1e-6).summary["method"] == "solve"
 
 
 def test_threads_and_a_cluster_agree(client, tmp_path):
@@ -100,7 +153,7 @@ def test_threads_and_a_cluster_agree(client, tmp_path):
     [
         ({"n_trees": 0}, "n_trees must be"),
         ({"n_trees": 8, "rtol": 0.1}, "neither rtol="),
-        ({"rtol": 1e-9}, "Raise rtol"),
+        ({"rtol": 1e-9, "method": "trees"}, "Raise rtol"),
         ({"method": "exact"}, "'trees', 'solve'"),
     ],
 )

@@ -32,6 +32,8 @@ def write_stores(folder):
     bases = store("bases", dg.tree_wavelets, graph, n_trees=2)
     store("trees", dg.spanning_trees, graph, n_trees=2)
     store("resistances", dg.effective_resistance, graph, n_trees=8)
+    store("currents", dg.currents, graph, "n0", "n8")
+    store("closeness", dg.electrical_closeness, graph)
     store("partition", dg.partition, graph, 2)
     store("expansion", dg.expand, graph, [["n0"]])
     store("communities", dg.communities, graph)
