@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from gensim.models.poincare import PoincareModel
+from scipy.spatial import KDTree
 from sknetwork.classification import DiffusionClassifier
 
 import distgw as dg
 from benchmarks.harness import lfr_million, load, table, timed
-from benchmarks.labelled import labelled
+from benchmarks.labelled import SIXTEEN, labelled
 
 
 def mean_average_precision(graph, points):
@@ -97,28 +98,68 @@ def choose_known(truth, amount, seed):
     return truth.sample(frac=amount, random_state=seed)
 
 
+def accuracies(graph, truth, amounts, n_trials, names=("harmonic", "regularized", "diffusion")):
+    """For each amount of known labels, each method's mean accuracy on the other nodes."""
+    methods = {"scikit-network": peer_classify, "default": classify}
+    methods |= {name: partial(classify, method=name) for name in names}
+    if "trees" in names:
+        methods["trees"] = partial(classify, method="trees", basis=dg.tree_wavelets(graph))
+    for amount in amounts:
+        draws = [choose_known(truth, amount, seed) for seed in range(n_trials)]
+        yield {"known": f"{amount} a class" if amount >= 1 else f"{amount:.0%}"} | {
+            method: np.mean([run(graph, truth, known)[0] for known in draws])
+            for method, run in methods.items()
+        }
+
+
+def with_classes(name):
+    """A graph, and the labels of the nodes whose class has at least 8."""
+    graph, classes = labelled(name)
+    truth = pd.Series(classes.membership, graph.nodes)
+    return graph, truth[(truth >= 0) & (truth.groupby(truth).transform("size") >= 8)]
+
+
 @table
 def propagation_accuracy(names=("Cora", "Pubmed", "polblogs"), n_trials=5):
     """Accuracy on the unknown nodes of each graph's largest component."""
+    methods = ("harmonic", "regularized", "diffusion", "trees")
     for name in names:
-        graph, classes = labelled(name)
-        truth = pd.Series(classes.membership, graph.nodes)
-        methods = {
-            "scikit-network": peer_classify,
-            "default": classify,
-            "harmonic": partial(classify, method="harmonic"),
-            "trees": partial(classify, method="trees", basis=dg.tree_wavelets(graph)),
-            "diffusion": partial(classify, method="diffusion", basis=dg.mmf(graph, core_size=1000)),
-        }
-        for amount in (1, 20, 0.05, 0.2):
-            draws = [choose_known(truth, amount, seed) for seed in range(n_trials)]
-            accuracy = {
-                method: np.mean([run(graph, truth, known)[0] for known in draws])
-                for method, run in methods.items()
+        for row in accuracies(*with_classes(name), (1, 20, 0.2), n_trials, methods):
+            yield {
+                "graph": name,
+                **row,
+                "ratio": row["default"] / row["scikit-network"],
+                "target": 1,
             }
-            ratio = accuracy["default"] / accuracy["scikit-network"]
-            told = f"{amount} a class" if amount >= 1 else f"{amount:.0%}"
-            yield {"graph": name, "known": told, **accuracy, "ratio": ratio, "target": 1}
+
+
+@table
+def propagation_breadth(names=SIXTEEN, n_trials=3):
+    """Mean accuracy over sixteen graphs, and on how many the default beats the peer."""
+    amounts = (1, 5, 0.05, 0.2)
+    rows = [
+        row
+        for name in names
+        for row in accuracies(*with_classes(name), amounts, n_trials, ["harmonic"])
+    ]
+    for known, group in pd.DataFrame(rows).groupby("known", sort=False):
+        lead = group["default"] - group["scikit-network"]
+        means = group.drop(columns="known").mean()
+        yield {"known": known, **means, "wins": (lead > 0).sum(), "least lead": lead.min()}
+
+
+@table
+def propagation_imbalanced(n_nodes=3000, n_trials=5):
+    """Accuracy on 10-nearest-neighbour graphs of two Gaussians, one with 4% of the points."""
+    for dimension, distance in ((2, 3.5), (20, 4.5)):
+        rng = np.random.default_rng(1)
+        truth = pd.Series(rng.random(n_nodes) < 0.04).astype(int)
+        points = rng.normal(size=(n_nodes, dimension))
+        points[:, 0] += distance * truth
+        nearest = KDTree(points).query(points, 11)[1][:, 1:]
+        graph = dg.as_graph(np.c_[np.repeat(truth.index, 10), nearest.ravel()])
+        for row in accuracies(graph, truth, (5, 0.01, 0.05, 0.2), n_trials):
+            yield {"dimension": dimension, **row}
 
 
 def speed_row(graph, communities, n_classes):

@@ -1,12 +1,19 @@
-"""The tasks of `propagate`: from smoothed columns to a label and a confidence for each node."""
+"""The tasks of `propagate`: from smoothed columns to a label and a confidence for each node.
 
-from typing import NamedTuple
+A node gets the class whose score most exceeds that class's baseline. With few labels, walks forget
+their start before they reach one. Scores are then nearly flat, and their mean must be taken off, or
+one class takes over. With many labels the mean is the class's true share, and taking it off would
+inflate rare classes. So the baseline is the mean, discounted as the scores vary.
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from distgw.core.arrays import Array, batches
 from distgw.core.compiled import kernel
 from distgw.graph.graph import Graph
+from distgw.linalg.anchors import weight_unit
 from distgw.propagation.known_labels import Known
 from distgw.propagation.problem import Problem
 from distgw.propagation.smoothers import Smoother
@@ -16,11 +23,14 @@ CLASS_TOLERANCE, VALUE_TOLERANCE = 1e-5, 1e-10
 SURE = 1 - 1e-4
 """A class whose mean score is above this has its component to itself."""
 
-AMPLE_COUNT = 20
-"""The known nodes of a class that halve its baseline, if its scores vary half as much as they can.
+KNOWN_PER_POWER, MAX_POWER = 20, 3
+"""A baseline is discounted by the flatness to a power: one for every so many known nodes a class.
 
-Chosen on 17 real labelled graphs, and on nearest-neighbour graphs with a class of 4%.
+Chosen on 23 real labelled graphs, and on nearest-neighbour graphs with a class of 4%.
 """
+
+Centering: TypeAlias = Literal["mean score", "known share"]
+"""What a class scores where nothing speaks for or against it."""
 
 
 class Leaders(NamedTuple):
@@ -44,20 +54,30 @@ def estimate_values(graph: Graph, store: Store, smoother: Smoother, known: Known
 
 
 def score_classes(
-    graph: Graph, store: Store, smoother: Smoother, known: Known, centered: bool, classes: range
+    graph: Graph,
+    store: Store,
+    smoother: Smoother,
+    known: Known,
+    centering: Centering | None,
+    classes: range,
 ) -> Part:
     problem, n_nodes = Problem(graph, known.nodes, store), graph.n_nodes
     leaders = Leaders(np.full(n_nodes, -1, np.int32), np.full(n_nodes, -np.inf), np.zeros(n_nodes))
+    power = min(len(known.nodes) / (known.values.max() + 1) / KNOWN_PER_POWER, MAX_POWER)
     for group in batches(classes.stop, smoother.n_columns, classes.start):
         columns = (known.values[:, None] == group).astype(np.float64)
         scores = smoother.extend(problem, columns, CLASS_TOLERANCE)
-        scores[known.nodes] = columns
-        counts = np.zeros((problem.component.max() + 1, len(group)))
-        np.add.at(counts, problem.component[known.nodes], columns)
-        baselines = _baselines(problem, scores, counts) if centered else np.zeros(counts.shape)
-        baselines[counts == 0] = np.inf  # A class cannot win in a component where it is not known.
+        # A class cannot win in a component where no node is known to have it.
+        baselines = np.full((problem.component.max() + 1, len(group)), np.inf)
+        rows, lanes = np.nonzero(columns)
+        baselines[problem.component[known.nodes[rows]], lanes] = 0
+        if centering:
+            mean, flatness = _mean_and_flatness(problem, scores)
+            baselines += (
+                mean if centering == "mean score" else columns.mean(axis=0)
+            ) * flatness**power
         _challenge(leaders, scores, baselines, problem.component, group.start)
-        del scores, counts, baselines
+        del scores, baselines
     return leaders._asdict()
 
 
@@ -75,28 +95,25 @@ def elect(store: Store, n_parts: int, known: Known) -> Part:
     return {**found, "n_unknown": (best.code < 0).sum()}
 
 
-def _baselines(problem: Problem, scores: Array, counts: Array) -> Array:
-    """In each component, the part of each class's score that says nothing about a node.
+def _mean_and_flatness(problem: Problem, scores: Array) -> tuple[Array, Array]:
+    """Of each class's scores at each component's unknown nodes. Flatness is 1 if they are equal.
 
-    With few labels, walks forget their start before they reach one. Scores are then nearly flat,
-    and their mean must go, or one class takes over. With many labels the mean is the class's true
-    share, and removing it would inflate rare classes. So the mean is discounted, the more so as
-    the scores vary and as the class has known nodes.
+    Nodes count by their strength: a leaf must not sway the mean more than it sways walks.
     """
-    mean, square = _moments(scores, problem.graph.strength, problem.component, len(counts))
+    weights = problem.graph.strength / weight_unit(problem.graph.csr)
+    weights[problem.known] = 0
+    mean, square = _moments(
+        scores, weights, problem.component, np.bincount(problem.component, weights)
+    )
     most_variance = np.maximum(mean * (1 - mean), 1 - SURE)
-    flatness = np.clip(1 - (square - mean**2) / most_variance, 0, 1)
-    return np.asarray(mean * flatness ** (counts / AMPLE_COUNT))
+    return mean, np.clip(1 - (square - mean**2) / most_variance, 0, 1)
 
 
 @kernel
-def _moments(scores: Array, strength: Array, component: Array, n_components: int) -> Array:
-    """In each component, by strength: a known leaf must not sway them more than it sways walks."""
-    volumes, moments = np.zeros(n_components), np.zeros((2, n_components, scores.shape[1]))
+def _moments(scores: Array, weights: Array, component: Array, totals: Array) -> Array:
+    moments = np.zeros((2, len(totals), scores.shape[1]))
     for node in range(len(scores)):
-        volumes[component[node]] += strength[node]
-    for node in range(len(scores)):
-        share = strength[node] / volumes[component[node]] if strength[node] else 1.0
+        share = weights[node] / totals[component[node]] if weights[node] else 0.0
         for lane in range(scores.shape[1]):
             moments[0, component[node], lane] += share * scores[node, lane]
             moments[1, component[node], lane] += share * scores[node, lane] ** 2

@@ -33,7 +33,7 @@ PropagationMethod: TypeAlias = Literal["centered", "harmonic", "regularized", "d
 LabelKind: TypeAlias = Literal["classes", "values"]
 
 KERNEL_NAMES = get_args(KernelName)
-UNCENTERED = ("harmonic", "trees")
+CENTERINGS = {"centered": "mean score", "regularized": "known share", "diffusion": "known share"}
 DEFAULT_SCALE, DEFAULT_NOISE = 10.0, 1.0
 MAX_PARTS = 64
 
@@ -142,8 +142,8 @@ class PropagationPlan(Plan[Propagation]):
             found = run.once("labels", labelling.estimate_values, *shared)
         else:
             what = {"labels_are": "classes", "n_classes": len(known.classes)}
-            parts, centered = self._parts(len(known.classes)), self.method not in UNCENTERED
-            run.round("scores", labelling.score_classes, parts, *shared, centered)
+            parts, centering = self._parts(len(known.classes)), CENTERINGS.get(self.method)
+            run.round("scores", labelling.score_classes, parts, *shared, centering)
             found = run.once("labels", labelling.elect, run.store, len(parts), known)
             run.release("scores")
         if isinstance(smoother, GaussianProcess):

@@ -64,9 +64,10 @@ def test_classes_follow_their_harmonic_scores(n_classes):
     plain = dg.propagate(graph, known, method="harmonic")
     assert np.allclose(scores[graph.nodes, plain.labels], scores.max(axis=1), atol=1e-4)
     assert np.allclose(plain.confidence, scores.max(axis=1), atol=1e-4)
-    mean = np.average(scores, axis=0, weights=graph.strength)
-    variance = np.average((scores - mean) ** 2, axis=0, weights=graph.strength)
-    leads = scores - mean * np.abs(1 - variance / (mean * (1 - mean))) ** (1 / 20)
+    weights = np.where(np.isin(graph.nodes, nodes), 0, graph.strength)
+    mean = np.average(scores, axis=0, weights=weights)
+    variance = np.average((scores - mean) ** 2, axis=0, weights=weights)
+    leads = scores - mean * (1 - variance / np.maximum(mean * (1 - mean), 1e-4)) ** (1 / 20)
     chosen = leads[graph.nodes, dg.propagate(graph, known).labels]
     assert np.allclose(chosen, leads.max(axis=1), atol=1e-4)
 
