@@ -13,7 +13,7 @@ from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.quotient import cut_weights
 from distgw.graph.types import GraphLike
 from distgw.io.convert import as_graph
-from distgw.partitioning.multilevel import cut_into
+from distgw.partitioning.multilevel import MAX_ARCS_FOR_METIS, cut_into
 from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, method
 
 
@@ -107,7 +107,7 @@ def partition(
 
 
 def cutting_bytes(n_nodes: float, n_arcs: float) -> float:
-    return 100 * n_nodes + 3 * n_arcs
+    return 100 * n_nodes + 3 * n_arcs + 64 * min(n_arcs, MAX_ARCS_FOR_METIS)
 
 
 def _cut(graph: Graph, n_parts: int, random_seed: int) -> Part:
