@@ -4,16 +4,19 @@ import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 
 import dask
 import numpy as np
-import pyamg
 import pymetis
 import scipy.sparse
 import scipy.sparse.linalg
+from scipy.spatial.distance import cdist
 
 import distgw as dg
 from benchmarks.harness import load, table, timed
+from benchmarks.solver import PEERS, grounded, peer_solve
+from distgw.factorization.sparse_inverse import N_PARENTS
 from distgw.linalg.laplacian import laplacian
 
 # The C++ pMMF is not packaged. These are stated figures from a machine of this kind, not reruns:
@@ -65,6 +68,8 @@ def error_and_speed():
             "k=2": f.squared_error,
             "target": target,
             "k=6": wide.squared_error,
+            "detail, k=2": dg.mmf(graph, core_size=100, drop="detail").squared_error,
+            "detail, k=6": dg.mmf(graph, core_size=100, k=6, drop="detail").squared_error,
             "pMMF (stated)": their_error,
             "k=2 s": seconds,
             "k=6 s": wide_seconds,
@@ -111,28 +116,128 @@ def beside_nystrom():
             }
 
 
+def count_iterations(matrix, right_side, inverse, limit=500):
+    """Of SciPy's conjugate gradients, to a residual of 1e-8."""
+    steps = []
+    options = {"rtol": 1e-8, "maxiter": limit, "callback": lambda _: steps.append(None)}
+    scipy.sparse.linalg.cg(matrix, right_side, M=inverse, **options)
+    return len(steps)
+
+
+def with_log_normal_weights(graph, sigma):
+    edges = graph.to_frame()
+    return dg.as_graph(
+        edges.assign(weight=np.random.default_rng(0).lognormal(0, sigma, len(edges)))
+    )
+
+
 @table
-def preconditioning():
-    """Conjugate-gradient iterations to 1e-8 with the combinatorial Laplacian; a core of 100."""
-    for name in ("Cora", "Minnesota", "ego-Facebook", "Pubmed"):
-        graph = dg.largest_component(load(PMMF[name][0]))
-        matrix = laplacian(graph)
-        right_side = matrix @ np.random.default_rng(0).normal(size=graph.n_nodes)
-        preconditioners = {
-            "Jacobi": scipy.sparse.diags_array(1 / graph.strength),
-            "MMF, k=2": dg.mmf(graph, laplacian="combinatorial").preconditioner(),
-            "MMF, k=4": dg.mmf(graph, laplacian="combinatorial", k=4).preconditioner(),
-            "PyAMG": pyamg.smoothed_aggregation_solver(matrix).aspreconditioner(),
+def preconditioning(names=(*(file for file, *_ in PMMF.values()), "formats/power.gt")):
+    """Iterations with the combinatorial Laplacian, up to 500. Target: at most twice PyAMG's."""
+    graphs = {name: dg.largest_component(load(name)) for name in names}
+    graphs["torus"] = dg.generate.torus(150)
+    graphs["torus, sigma 3"] = with_log_normal_weights(graphs["torus"], 3)
+    for name, graph in graphs.items():
+        f = dg.mmf(graph, laplacian="combinatorial")
+        free, grounded_matrix = grounded(graph)
+        currents = np.random.default_rng(0).normal(size=graph.n_nodes)
+        currents -= currents.mean()
+        yield {
+            "graph": name,
+            "Jacobi": count_iterations(
+                f.matrix, currents, scipy.sparse.diags_array(1 / graph.strength)
+            ),
+            "ours": count_iterations(f.matrix, currents, f.preconditioner()),
+            "PyAMG": peer_solve("PyAMG", grounded_matrix, currents[free])[1],
         }
-        row = {"graph": name}
-        for label, inverse in preconditioners.items():
-            steps = []
-            _, failed = scipy.sparse.linalg.cg(
-                matrix, right_side, rtol=1e-8, M=inverse, callback=lambda _, s=steps: s.append(1)
-            )
-            assert not failed
-            row[label] = len(steps)
-        yield row
+
+
+def solve_rows(names, target):
+    def ours(graph, currents, **options):
+        return dg.mmf(graph, laplacian="combinatorial", **options).solve(currents)
+
+    ours(dg.generate.torus(30), np.arange(900))
+    for name in names:
+        graph = dg.largest_component(load(name))
+        (free, matrix), currents = (
+            grounded(graph),
+            np.random.default_rng(0).normal(size=graph.n_nodes),
+        )
+        currents -= currents.mean()
+        found, whole = timed(partial(ours, graph, currents))
+        alone = timed(partial(ours, graph, currents, core_size=graph.n_nodes), 2)[1]
+        assert np.linalg.norm(laplacian(graph) @ found - currents) <= 1e-8 * np.linalg.norm(
+            currents
+        )
+        inverse = dg.mmf(graph, laplacian="combinatorial", core_size=graph.n_nodes).preconditioner()
+        row = {"graph": name, "iterations": count_iterations(laplacian(graph), currents, inverse)}
+        for peer in PEERS:
+            (_, count), took = timed(partial(peer_solve, peer, matrix, currents[free]))
+            row |= {f"{peer} iterations": count, f"{peer} s": took}
+        best = min(row[f"{peer} s"] for peer in PEERS)
+        ratios = {"ratio": best / whole, "ratio without rotations": best / alone, "target": target}
+        yield row | {"s": whole, "s without rotations": alone} | ratios
+
+
+@table
+def social_solves(names=("com-DBLP", "large/out.douban.gz", "blogcatalog/edges.csv.gz")):
+    """`mmf` and one `solve` beside the faster peer; and with a core of all nodes."""
+    return solve_rows(names, 2)
+
+
+@table
+def mesh_solves(
+    names=("minnesota/edges.csv", "large/copter2.graph.gz", "large/mdual.graph.gz", "grid"),
+):
+    """The same on roads and meshes."""
+    return solve_rows(names, 1)
+
+
+@table
+def web_solves(names=("large/cnr-2000.txt.gz",)):
+    """The same on a web crawl."""
+    return solve_rows(names, 1)
+
+
+def pivoted_cholesky(kernel, noise, rank):
+    """The inverse of a greedy low-rank factor's square plus the noise, by Woodbury's formula."""
+    left, factor = kernel.diagonal().copy(), np.zeros((rank, len(kernel)))
+    for row in factor:
+        if left[pivot := left.argmax()] < 1e-12:
+            break
+        row[:] = (kernel[pivot] - factor[:, pivot] @ factor) / np.sqrt(left[pivot])
+        left -= row**2
+    inner = np.linalg.inv(noise * np.eye(rank) + factor @ factor.T)
+    return scipy.sparse.linalg.LinearOperator(
+        kernel.shape, lambda x: (x - inner @ (factor @ x) @ factor) / noise, dtype=float
+    )
+
+
+@table
+def kernels(n_points=4000, noise=0.01):
+    """Gaussian kernels in the unit square, set-up included. Target: half of plain CG's iterations."""
+    rng, core_size = np.random.default_rng(0), 100
+    points, readings = rng.random((n_points, 2)), rng.normal(size=n_points)
+    # We keep the core's columns, a sparse row with its indices, and a rotation for each point.
+    rank = core_size + 3 * (N_PARENTS + 1) // 2 + 8
+    dg.mmf(np.eye(200) + 1).solve(np.arange(200))
+    for width in (0.02, 0.1, 0.5):
+        kernel = np.exp(-cdist(points, points, "sqeuclidean") / (2 * width**2))
+        count = partial(count_iterations, kernel + noise * np.eye(n_points), readings, limit=2000)
+        plain = timed(partial(count, None))
+        low_rank = timed(lambda k=kernel, count=count: count(pivoted_cholesky(k, noise, rank)))
+        f, factorizing = timed(partial(dg.mmf, kernel, core_size=core_size))
+        first, later = (timed(partial(f.solve, readings, shift=noise))[1] for _ in range(2))
+        yield {
+            "width": width,
+            "plain": plain[0],
+            "pivoted Cholesky": low_rank[0],
+            "ours": count(f.preconditioner(shift=noise)),
+            "plain s": plain[1],
+            "pivoted Cholesky s": low_rank[1],
+            "ours s": factorizing + first,
+            "a further solve s": later,
+        }
 
 
 @table
