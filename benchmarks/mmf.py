@@ -132,9 +132,10 @@ def with_log_normal_weights(graph, sigma):
 
 
 @table
-def preconditioning(names=(*(file for file, *_ in PMMF.values()), "formats/power.gt")):
+def preconditioning():
     """Iterations with the combinatorial Laplacian, up to 500. Target: at most twice PyAMG's."""
-    graphs = {name: dg.largest_component(load(name)) for name in names}
+    files = {name: file for name, (file, *_) in PMMF.items()} | {"power grid": "formats/power.gt"}
+    graphs = {name: dg.largest_component(load(file)) for name, file in files.items()}
     graphs["torus"] = dg.generate.torus(150)
     graphs["torus, sigma 3"] = with_log_normal_weights(graphs["torus"], 3)
     for name, graph in graphs.items():
@@ -153,8 +154,8 @@ def preconditioning(names=(*(file for file, *_ in PMMF.values()), "formats/power
 
 
 def solve_rows(names, target):
-    def ours(graph, currents, **options):
-        return dg.mmf(graph, laplacian="combinatorial", **options).solve(currents)
+    def ours(graph, currents):
+        return dg.mmf(graph, laplacian="combinatorial").solve(currents)
 
     ours(dg.generate.torus(30), np.arange(900))
     for name in names:
@@ -165,7 +166,7 @@ def solve_rows(names, target):
         )
         currents -= currents.mean()
         found, whole = timed(partial(ours, graph, currents))
-        alone = timed(partial(ours, graph, currents, core_size=graph.n_nodes), 2)[1]
+        alone = timed(partial(dg.solve, graph, currents, laplacian="combinatorial"), 2)[1]
         assert np.linalg.norm(laplacian(graph) @ found - currents) <= 1e-8 * np.linalg.norm(
             currents
         )
@@ -181,7 +182,7 @@ def solve_rows(names, target):
 
 @table
 def social_solves(names=("com-DBLP", "large/out.douban.gz", "blogcatalog/edges.csv.gz")):
-    """`mmf` and one `solve` beside the faster peer; and with a core of all nodes."""
+    """`mmf` and one `solve` beside the faster peer; and `dg.solve`, which rotates nothing."""
     return solve_rows(names, 2)
 
 
@@ -215,7 +216,7 @@ def pivoted_cholesky(kernel, noise, rank):
 
 @table
 def kernels(n_points=4000, noise=0.01):
-    """Gaussian kernels in the unit square, set-up included. Target: half of plain CG's iterations."""
+    """Gaussian kernels in the plane, with set-up. Target: half of plain CG's iterations."""
     rng, core_size = np.random.default_rng(0), 100
     points, readings = rng.random((n_points, 2)), rng.normal(size=n_points)
     # We keep the core's columns, a sparse row with its indices, and a rotation for each point.

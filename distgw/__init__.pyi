@@ -24,6 +24,9 @@ from .embedding.embed import embed as embed
 from .embedding.result import Embedding as Embedding
 from .factorization.mmf import mmf as mmf
 from .factorization.mmf import mmf_ensemble as mmf_ensemble
+from .factorization.one_call import diffuse as diffuse
+from .factorization.one_call import logdet as logdet
+from .factorization.one_call import solve as solve
 from .factorization.result import Factorization as Factorization
 from .factorization.treelets import treelets as treelets
 from .graph.graph import Graph as Graph

@@ -15,28 +15,26 @@ from scipy.spatial import KDTree
 
 import distgw as dg
 
-N_NEIGHBORS, NOISE = 60, 0.1
-VARIANCES = (0.0025, 0.01, 0.04)
+N_NEIGHBORS, NOISE = 60, 0.3
+VARIANCES = (0.06, 0.09, 0.12)
 
 
-def wendland(these, those, radius):
+def wendland(points, radius):
     """Wendland's twice differentiable kernel, which is zero beyond the radius."""
-    pairs = KDTree(these).sparse_distance_matrix(KDTree(those), radius, output_type="ndarray")
+    tree = KDTree(points)
+    pairs = tree.sparse_distance_matrix(tree, radius, output_type="ndarray")
     distance = pairs["v"] / radius
     values = (1 - distance) ** 4 * (4 * distance + 1)
-    return scipy.sparse.csr_array((values, (pairs["i"], pairs["j"])), (len(these), len(those)))
+    return scipy.sparse.csr_array((values, (pairs["i"], pairs["j"])))
 
 
 def problem(n_points):
-    """The kernel, noisy readings, the kernel from 2,000 new points, and the true values there."""
+    """The kernel, its factorization, a field drawn from the process, and noisy readings."""
     rng, radius = np.random.default_rng(0), np.sqrt(N_NEIGHBORS / np.pi / n_points)
-    points, new = rng.random((n_points, 2)), rng.random((2000, 2))
-
-    def field(at):
-        return 2 * np.sin(2.5 * at[:, 0] / radius) * np.cos(2 * at[:, 1] / radius)
-
-    readings = field(points) + NOISE * rng.normal(size=n_points)
-    return wendland(points, points, radius), readings, wendland(new, points, radius), field(new)
+    kernel = wendland(rng.random((n_points, 2)), radius)
+    f = dg.mmf(kernel)
+    field = f.apply(np.sqrt, rng.normal(size=n_points), rtol=0.01)
+    return kernel, f, field, field + NOISE * rng.normal(size=n_points)
 
 
 def log_likelihood(readings, weights, logdet):
@@ -50,28 +48,28 @@ def fit(f, readings, variance):
 
 
 def check_against_dense(n_points):
-    kernel, readings, to_new, _ = problem(n_points)
-    weights, likelihood, stderr = fit(dg.mmf(kernel), readings, NOISE**2)
+    kernel, f, _, readings = problem(n_points)
+    weights, likelihood, stderr = fit(f, readings, NOISE**2)
     factor = scipy.linalg.cho_factor(kernel.toarray() + NOISE**2 * np.eye(n_points))
     exact_weights = scipy.linalg.cho_solve(factor, readings)
     exact = log_likelihood(readings, exact_weights, 2 * np.log(factor[0].diagonal()).sum())
-    difference = abs(to_new @ (weights - exact_weights)).max()
+    difference = abs(kernel @ (weights - exact_weights)).max()
     print(f"{n_points:,} points: the mean is within {difference:.0e} of the dense one.")
     print(f"Log marginal likelihood {likelihood:.1f} +- {stderr:.1f}, and exactly {exact:.1f}.\n")
     assert difference < 1e-6 and abs(likelihood - exact) < 4 * stderr
 
 
 def regress(n_points):
-    kernel, readings, to_new, truth = problem(n_points)
-    f, fits = dg.mmf(kernel), {}
+    kernel, f, field, readings = problem(n_points)
+    fits = {}
     print(f"{n_points:,} points, {kernel.nnz:,} entries. The noise has the variance {NOISE**2:g}.")
     for variance in VARIANCES:
         weights, likelihood, stderr = fit(f, readings, variance)
         fits[likelihood] = variance, weights
         print(f"Variance {variance:g}: log marginal likelihood {likelihood:,.0f} +- {stderr:.0f}")
     variance, weights = fits[max(fits)]
-    error = np.sqrt(np.mean((to_new @ weights - truth) ** 2))
-    print(f"At {variance:g}, the mean has a root mean square error of {error:.3f} at new points.")
+    error = np.sqrt(np.mean((kernel @ weights - field) ** 2))
+    print(f"At {variance:g}, the mean has a root mean square error of {error:.3f}.")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from distgw.core.arrays import batches
 from distgw.core.errors import option
@@ -34,6 +35,9 @@ class LogDeterminant(float):
         estimate = super().__new__(cls, value)
         estimate.stderr = float(stderr)
         return estimate
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame({"logdet": [float(self)], "stderr": self.stderr})
 
 
 class Remainder(NamedTuple):

@@ -32,10 +32,12 @@ def footprint_of(size: Size, settings: Settings, must_cut: bool) -> Footprint:
         n_entries = min(entry_budget(n_first), size.n_nodes**2)
     rotations = size.n_nodes * 8 * (settings.k + 2) ** 2
     cutting = must_cut * cutting_bytes(size.n_nodes, n_first)
+    block = (48 * n_entries + 600 * size.n_nodes) / count_blocks(n_first)
+    core = 12 * min(settings.core_size**2, n_entries)
     return Footprint(
         shared=size.graph_bytes + size.other_bytes + max(cutting, 2 * rotations),
-        task=(48 * n_entries + 600 * size.n_nodes) / count_blocks(n_first) + 20 * size.n_nodes,
-        result=size.graph_bytes + rotations + 12 * min(settings.core_size**2, n_entries),
+        task=max(block, 2 * core) + 20 * size.n_nodes,
+        result=size.graph_bytes + rotations + core,
         intermediate=24 * n_entries + rotations,
     )
 

@@ -58,7 +58,8 @@ def split(
         strengths = abs(matrix.pattern.weights)
         strengths /= strengths.max(initial=0)
         links = matrix.pattern._replace(weights=strengths).frozen()
-        membership = cut_into(links, size, blocks_wanted(int(size.sum())), settings.random_seed)
+        n_blocks = blocks_wanted(int(size.sum())) if len(size) > settings.core_size else 1
+        membership = cut_into(links, size, n_blocks, settings.random_seed)
     elif len(membership := partition.membership) != len(size):
         raise InputError(
             f"The partition has {len(membership):,} nodes and the matrix {len(size):,} rows."
