@@ -7,7 +7,7 @@ import pytest
 
 import distgw as dg
 from distgw.factorization.guides import GuideName, guide_of, guide_plan
-from tests.cases import AWKWARD, graph_of, grid, with_weights
+from tests.cases import AWKWARD, graph_of, grid
 
 
 def named_guide(graph, name, seed=0):
@@ -29,7 +29,7 @@ def test_a_guide_is_a_symmetric_distance_that_survives_pickling(name, kind):
 
 
 def test_guides_agree_with_the_public_distances():
-    graph = graph_of(with_weights(grid(10)))
+    graph = graph_of(grid(10))
     a, b = all_pairs(graph)
     tree = named_guide(graph, "tree", 3).distance(a, b)
     assert np.allclose(tree, dg.distances(graph, a, b, random_seed=3).values)

@@ -9,7 +9,7 @@ from tests.cli.test_cli import run
 
 JOB = """
 out = "out"
-graphs = { mesh = "edges.csv" }
+graphs = { mesh = { source = "edges.csv" } }
 
 [steps]
 mmf = { laplacian = "combinatorial", drop = "detail", guide = "tree", core_size = 4 }
