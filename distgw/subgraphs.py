@@ -10,7 +10,7 @@ from distgw.graph.csr import CSR
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
 from distgw.graph.types import GraphLike, Label
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.runtime import (
     Client,
     Facts,
@@ -72,7 +72,7 @@ def subgraph(
     >>> dg.subgraph([(1, 2), (2, 3), (3, 4)], [1, 2, 4]).n_edges
     1
     """
-    graph = as_graph(graph, client=client)
+    graph = input_graph(graph, client=client)
     kept = np.zeros(graph.n_nodes, bool)
     kept[graph.positions(nodes)] = True
     return SubgraphPlan().run(out, overwrite, client, graph=graph, kept=kept)
@@ -82,7 +82,7 @@ def subgraph(
 def largest_component(
     graph: GraphLike, *, out: Location | None = None, overwrite: bool = False, client: Client = None
 ) -> Graph:
-    """Keep the connected component with the most nodes. A tie goes to the lowest label.
+    """Keep the connected component with the most nodes. A tie goes to the first in `nodes`.
 
     Parameters
     ----------
@@ -99,7 +99,7 @@ def largest_component(
     >>> dg.largest_component([(1, 2), (2, 3), (8, 9)]).nodes.tolist()
     [1, 2, 3]
     """
-    graph = as_graph(graph, client=client)
+    graph = input_graph(graph, client=client)
     return SubgraphPlan().run(out, overwrite, client, graph=graph, kept=None)
 
 
@@ -124,7 +124,7 @@ def _place(store: Store) -> Array:
 def _kept_nodes(store: Store, graph: Graph) -> Part:
     kept = _place(store) >= 0
     bounds = offsets_of(kept)[[0, *(span.stop for span in graph.partitions)]]
-    return assemble.nodes_part(graph.nodes[kept], np.unique(bounds))
+    return assemble.nodes_part(graph.node_labels.take(np.flatnonzero(kept)), np.unique(bounds))
 
 
 def _kept_rows(store: Store, graph: Graph, partition: int) -> Part:

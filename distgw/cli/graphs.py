@@ -6,8 +6,9 @@ import typer
 from typer import Argument, Option
 
 import distgw as dg
-from distgw.cli.command import GraphSource, command, given
+from distgw.cli.command import GraphSource, ReplaceFile, TableFile, command, given
 from distgw.cli.inputs import opened
+from distgw.cli.output import DataRows
 from distgw.core.errors import InputError
 
 app = typer.Typer()
@@ -27,6 +28,16 @@ def import_(
     columns: Annotated[str | None, Option(help="The two node columns, as 'a,b' or '0,1'.")] = None,
     encoding: Annotated[str | None, Option(help="The text encoding, if not UTF-8.")] = None,
     decimal: Annotated[str | None, Option(help="The weights' decimal mark.")] = None,
+    comments: Annotated[
+        bool | None, Option(help="Whether a line that starts with # or % is always a comment.")
+    ] = None,
+    bipartite: Annotated[
+        bool | None, Option(help="Whether the two columns hold different kinds of node.")
+    ] = None,
+    nodes: Annotated[
+        str | None, Option(help="A file that labels a matrix's rows, or lists nodes to add.")
+    ] = None,
+    coordinates: Annotated[str | None, Option(help="A file with a point for each node.")] = None,
     mirror: Annotated[str | None, Option(help="A folder or address that has the dataset.")] = None,
     **placement: Any,
 ) -> Any:
@@ -39,6 +50,10 @@ def import_(
         columns=[column(name) for name in columns.split(",")] if columns else None,
         encoding=encoding,
         decimal=decimal,
+        comments=comments,
+        bipartite=bipartite,
+        nodes=nodes,
+        coordinates=coordinates,
     )
     if not sources[0].startswith("dataset:"):
         if mirror:
@@ -61,7 +76,27 @@ def subgraph(
     whole = dg.as_graph(graph)
     if nodes is None:
         return dg.largest_component(whole, **placement)
-    return dg.subgraph(whole, whole.nodes[as_seed_sets(whole, nodes).values], **placement)
+    return dg.subgraph(whole, whole.labels_at(as_seed_sets(whole, nodes).values), **placement)
+
+
+@command(app, "node-table")
+def node_table(
+    graph: GraphSource,
+    table: Annotated[str, Argument(help="A file with a row for each node.")],
+    node: Annotated[str | None, Option(help="The column of labels, by name or position.")] = None,
+    align: Annotated[
+        bool, Option("--align", help="Leave out other nodes, and add a row for each that has none.")
+    ] = False,
+    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
+    encoding: Annotated[str | None, Option(help="The text encoding, if not UTF-8.")] = None,
+    decimal: Annotated[str | None, Option(help="The decimal mark.")] = None,
+    out: TableFile = None,
+    overwrite: ReplaceFile = False,
+) -> Any:
+    """Read a table of values by node, and print or save it as other commands take it."""
+    options = given(node=node and column(node), header=header, encoding=encoding, decimal=decimal)
+    rows = dg.read_node_table(opened(graph), table, align=align, **options).reset_index()
+    return dg.export(rows, out, overwrite=overwrite) if out else DataRows(rows)
 
 
 @command(app)

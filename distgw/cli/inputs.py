@@ -27,21 +27,21 @@ def labels(graph: "dg.Graph", words: Sequence[str]) -> Any:
     """Words as labels of the graph's type."""
     import pyarrow as pa
 
-    from distgw.io.text.spelling import in_label_type
+    from distgw.core.labels import as_numpy
+    from distgw.graph.alignment import in_label_type
 
-    return in_label_type(pa.array(words, pa.large_string()), graph.nodes)
+    return as_numpy(in_label_type(graph, pa.array(words, pa.large_string())))
 
 
 def pairs_in(graph: "dg.Graph", path: str) -> list[Any]:
     """The sources and the targets in a file with a pair of nodes on each line."""
-    from distgw.io.columns import named_ends
-    from distgw.io.text.cells import are_labels, one_file, read_cells
-    from distgw.io.text.rows import LineError
+    from distgw.io.content import one_file
+    from distgw.io.node_tables import read_cells
+    from distgw.tables.names import named_ends
 
-    cells = read_cells(graph, one_file(path), only_labels=True)
+    cells = read_cells(graph, one_file(path), sets=True)
     if (faulty := cells.widths != 2).any():
-        line = cells.lines[faulty.argmax()]
-        raise LineError(line, "each line must hold exactly two nodes.").within(cells.file)
+        raise cells.fault(faulty.argmax(), "each line must hold exactly two nodes.")
     top = cells.texts[:2].to_pylist()
-    has_header = bool(named_ends(top)) and not are_labels(graph, top).all()
+    has_header = bool(named_ends(top)) and (graph.find(labels(graph, top)) < 0).any()
     return [labels(graph, cells.column(end)[int(has_header) :]) for end in (0, 1)]

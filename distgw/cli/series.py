@@ -79,8 +79,8 @@ def least_typical(
 
 
 def _classes(graph: "dg.Graph", path: str, column: str | None) -> Any:
-    table = dg.read_node_table(graph, path)
+    table = dg.read_node_table(graph, path, align=True)
     names = [name for name in table if column in (None, str(name))]
     if len(names) != 1:
         raise InputError(f"Choose the classes with --column: {name_some(list(table))}.")
-    return table.loc[table.index.isin(graph.index), names[0]].convert_dtypes()
+    return table[names[0]].convert_dtypes()

@@ -8,8 +8,9 @@ import pandas as pd
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
 from distgw.embedding.geometry import Polar
+from distgw.graph.alignment import in_node_order
 from distgw.graph.labels import NodeResult
-from distgw.graph.pairs import as_pairs, is_label
+from distgw.graph.pairs import as_pairs
 from distgw.io.convert import as_graph
 from distgw.plot.disk import poincare_disk
 
@@ -52,7 +53,7 @@ class Embedding(NodeResult):
     def distance(self, sources: Any, targets: Any) -> Any:
         """The hyperbolic distance between two nodes, or between two lists of them, pair by pair."""
         found = self.polar.distance(*as_pairs(self, sources, targets))
-        return found.item() if is_label(sources) and is_label(targets) else found
+        return found.item() if self.is_label(sources) and self.is_label(targets) else found
 
     def to_frame(self) -> pd.DataFrame:
         """One row a node: `node`, `radius`, and the coordinates `x0`, `x1` and so on."""
@@ -72,8 +73,7 @@ class Embedding(NodeResult):
         if graph is not None:
             table = as_graph(graph).to_frame()
             edges = np.column_stack(as_pairs(self, table["source"], table["target"]))
-        if isinstance(color, dict | pd.Series):
-            color = pd.Series(color).reindex(self.index)
+        color = None if color is None else in_node_order(self, color, "color", gaps=True)
         if color is not None and len(color) != self.n_nodes:
             raise InputError(f"color needs {self.n_nodes:,} values, and has {len(color):,}.")
         return poincare_disk(points, edges, color, ax)

@@ -11,8 +11,8 @@ from distgw.factorization.matrix import Matrix, laplacian_of_links
 from distgw.factorization.null_space import null_space_of
 from distgw.factorization.rows import Rows
 from distgw.factorization.sources import Source
-from distgw.graph.csr import CSR, joined, strengths
-from distgw.graph.graph import Graph, _are_rows
+from distgw.graph.csr import CSR, are_rows, joined, strengths
+from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
 from distgw.linalg.aggregation import Conductances
 from distgw.linalg.anchors import weight_unit
@@ -126,7 +126,7 @@ class KeptMatrix:
 def _is_sound(rows: CSR, n_columns: int, is_weighted: bool) -> bool:
     """Kernels check no bounds, so what comes from outside is checked here."""
     weights = rows.weights.dtype, rows.weights.shape
-    return _are_rows(rows.offsets, rows.neighbors, n_columns) and weights == (
+    return are_rows(rows.offsets, rows.neighbors, n_columns) and weights == (
         np.float64,
         (len(rows.neighbors) * is_weighted,),
     )

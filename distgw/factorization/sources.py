@@ -14,11 +14,11 @@ from distgw.core.labels import distinct_labels
 from distgw.core.urls import absolute, redacted
 from distgw.factorization.matrix import Matrix, laplacian_of, symmetric_matrix
 from distgw.graph.graph import Graph
+from distgw.io.content import one_file
 from distgw.io.convert import input_graph
 from distgw.io.files import File, find_files
 from distgw.io.formats.market import read_market
 from distgw.io.formats.matrices import read_numpy
-from distgw.io.text.cells import one_file
 from distgw.runtime import Client, Size, choose_runner
 from distgw.storage.access import is_store
 from distgw.storage.foreign import open_numbers

@@ -46,6 +46,16 @@ def joined(row_ranges: Iterable[CSR], n_arcs: int, weighted: bool) -> CSR:
     return CSR(offsets_of(np.concatenate(degrees)), neighbors, weights).frozen()
 
 
+def are_rows(offsets: Array, nodes: Array, n_nodes: int) -> bool:
+    """Whether kernels, which check no bounds, can safely walk these compressed rows."""
+    return bool(
+        (offsets.dtype, offsets.ndim, nodes.dtype, nodes.ndim) == (np.int64, 1, np.int32, 1)
+        and [*offsets[:1], *offsets[-1:]] == [0, len(nodes)]
+        and (np.diff(offsets) >= 0).all()
+        and nodes.view(np.uint32).max(initial=0) < n_nodes
+    )
+
+
 @helper
 def arcs_of(graph: CSR, node: Integer) -> range:
     # Unsigned indices spare every access the test for a negative one.

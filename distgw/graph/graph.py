@@ -9,7 +9,7 @@ from distgw.core import checks
 from distgw.core.arrays import Array, Ragged, frozen, ranges_between
 from distgw.core.errors import InputError, StoreError
 from distgw.graph.alignment import as_floats, in_node_order
-from distgw.graph.csr import CSR, NO_WEIGHTS, joined, strengths, upper_half
+from distgw.graph.csr import CSR, NO_WEIGHTS, are_rows, joined, strengths, upper_half
 from distgw.graph.labels import NodeResult, NodeSets
 from distgw.interop import with_graph_tool, with_igraph, with_networkx
 from distgw.plot import networks
@@ -24,7 +24,8 @@ class Graph(NodeResult):
     Attributes
     ----------
     nodes : ndarray
-        The sorted labels. Every per-node array follows this order.
+        The labels, whose order every per-node array follows. They are sorted, unless a matrix or
+        another library's graph gave them an order.
     n_nodes, n_edges : int
     weighted : bool
     truth : NodeSets or None
@@ -57,7 +58,7 @@ class Graph(NodeResult):
 
     @property
     def fingerprint(self) -> str:
-        """Equal for equal labels, edges and weights, whatever files they came from."""
+        """Equal for equal `nodes`, edges and weights, whatever files they came from."""
         return str(self.summary["fingerprint"])
 
     @property
@@ -124,7 +125,9 @@ class Graph(NodeResult):
         return ends, weights if self.weighted else None
 
     def _frame(self, ends: Array, weights: Array | None) -> pd.DataFrame:
-        frame = pd.DataFrame({"source": self.nodes[ends[:, 0]], "target": self.nodes[ends[:, 1]]})
+        frame = pd.DataFrame(
+            {"source": self.labels_at(ends[:, 0]), "target": self.labels_at(ends[:, 1])}
+        )
         return frame if weights is None else frame.assign(weight=weights)
 
     @property
@@ -172,7 +175,7 @@ class Graph(NodeResult):
         """The sets of nodes that a round holds."""
         offsets, members = (self.store.read(round_name, 0, name) for name in ("offsets", "members"))
         members = frozen(members.astype(np.int32, copy=False))
-        if self.store.url and not _are_rows(offsets, members, self.n_nodes):
+        if self.store.url and not are_rows(offsets, members, self.n_nodes):
             raise StoreError(f"The arrays {round_name}/0 in {self.url} are not sets of its nodes.")
         return NodeSets(self.nodes, Ragged(offsets, members))
 
@@ -180,16 +183,7 @@ class Graph(NodeResult):
         """Kernels check no bounds, so what comes from outside is checked here."""
         offsets, neighbors, weights = rows
         return (
-            _are_rows(offsets, neighbors, self.n_nodes)
+            are_rows(offsets, neighbors, self.n_nodes)
             and len(offsets) == n_rows + 1
             and (weights.dtype, weights.shape) == (np.float64, (len(neighbors) * self.weighted,))
         )
-
-
-def _are_rows(offsets: Array, nodes: Array, n_nodes: int) -> bool:
-    return bool(
-        (offsets.dtype, offsets.ndim, nodes.dtype, nodes.ndim) == (np.int64, 1, np.int32, 1)
-        and [*offsets[:1], *offsets[-1:]] == [0, len(nodes)]
-        and (np.diff(offsets) >= 0).all()
-        and nodes.view(np.uint32).max(initial=0) < n_nodes
-    )

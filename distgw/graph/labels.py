@@ -5,9 +5,20 @@ from typing import Any, overload
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from distgw.core.arrays import Array, Ragged, frozen
 from distgw.core.errors import InputError, name_some
+from distgw.core.labels import (
+    Labels,
+    as_numpy,
+    as_text,
+    as_vector,
+    is_text,
+    refuse_rounded,
+    spelled,
+)
+from distgw.graph.dictionary import Spans, TextDictionary
 from distgw.runtime import Part, Result, Run, Store
 
 
@@ -16,8 +27,8 @@ class NodeResult(Result):
 
     @property
     def nodes(self) -> Array:
-        """The node labels in sorted order, which every per-node array follows."""
-        return self.derived("nodes", lambda: self.store.read("nodes", 0, "labels"), basic=True)
+        """The node labels, in the order that every per-node array follows."""
+        return self.derived("nodes", lambda: frozen(as_numpy(self.node_labels)))
 
     @property
     def n_nodes(self) -> int:
@@ -26,27 +37,66 @@ class NodeResult(Result):
     @property
     def index(self) -> pd.Index:
         """The node labels as a pandas index."""
-        return self.derived("index", lambda: index_of(self.nodes), basic=True)
+        return self.derived("index", lambda: index_of(self.nodes))
 
-    def positions(self, labels: Iterable[Any], what: str = "nodes") -> Array:
+    @property
+    def node_labels(self) -> Labels:
+        """As `nodes`, but text stays an Arrow array, which takes far less memory."""
+        return self.derived("node_labels", lambda: read_labels(self.store))
+
+    @property
+    def has_text_labels(self) -> bool:
+        return is_text(self.node_labels)
+
+    def labels_at(self, positions: Array) -> Array:
+        """`nodes[positions]`, without a Python object for any other node."""
+        places = np.asarray(positions)
+        if not self.has_text_labels or places.size > self.n_nodes:
+            return np.asarray(self.nodes[places])
+        return as_numpy(self.node_labels.take(places.reshape(-1))).reshape(places.shape)
+
+    def has_nodes_of(self, other: "NodeResult") -> bool:
+        """Whether both have the same labels in the same order."""
+        ours, theirs = self.node_labels, other.node_labels
+        if is_text(ours) or is_text(theirs):
+            return is_text(ours) and is_text(theirs) and bool(ours.equals(theirs))
+        return np.array_equal(ours, theirs)
+
+    def is_label(self, value: Any) -> bool:
+        """Whether a value stands for one node, and not for several. A tuple may be either."""
+        return (
+            bool(self.find([value])[0] >= 0) if type(value) is tuple else not is_collection(value)
+        )
+
+    def find(self, labels: Iterable[Any]) -> Array:
+        """The place of each label in `nodes`, or -1. Labels are converted as the graph's were."""
+        if self.has_text_labels:
+            dictionary = self.derived("dictionary", lambda: _dictionary_of(self.node_labels))
+            return dictionary.find(Spans.of(_as_keys(labels)))
+        wanted = as_vector(as_numpy(labels))
+        refuse_rounded(wanted)
+        found = self.index.get_indexer(pd.Index(wanted, tupleize_cols=False))
+        return np.asarray(found.astype(np.int32))
+
+    def positions(self, labels: Iterable[Any], what: str = "nodes", remedy: str = "") -> Array:
         """The place of each label in `nodes`. `what` names them if some are not in the graph."""
-        wanted = labels if isinstance(labels, np.ndarray | pd.Index | pd.Series) else list(labels)
-        # As objects, since NumPy would turn a mix of large and small integers into floats.
-        wanted = pd.Index(wanted, dtype=object if isinstance(wanted, list) else None)
-        found = self.index.get_indexer(wanted)
+        wanted = (
+            labels if isinstance(labels, pd.Index | pd.Series | pa.Array) else as_vector(labels)
+        )
+        found = self.find(wanted)
         if (found < 0).any():
-            unknown = name_some(wanted[found < 0].unique().tolist())
-            kind = "text" if self.nodes.dtype == object else "integers"
+            unknown = name_some(pd.unique(as_vector(as_numpy(wanted))[found < 0]).tolist())
+            kind = "text" if self.has_text_labels else "integers"
             raise InputError(
-                f"These {what} are not in the graph: {unknown}. "
-                f"Its labels are {kind}, such as {name_some(self.nodes[:3].tolist())}."
+                f"These {what} are not in the graph: {unknown}. Its labels are {kind}, such as "
+                f"{name_some(as_numpy(self.node_labels[:3]).tolist())}.{remedy}"
             )
-        return frozen(found.astype(np.int32))
+        return frozen(found)
 
     def position_sets(self, sets: Iterable[Iterable[Any]], what: str) -> Ragged:
         """Sets of labels as sets of positions, each sorted and without repeats."""
-        rows: list[Any] = list(sets) if _is_collection(sets) else [sets]
-        if not all(map(_is_collection, rows)):
+        rows: list[Any] = list(sets) if is_collection(sets) else [sets]
+        if not all(map(is_collection, rows)) or any(map(self.is_label, rows[:1])):
             raise InputError(f"Give the {what} as a list of lists of nodes, such as [[1, 2], [3]].")
         rows = [row.tolist() if isinstance(row, np.ndarray) else list(row) for row in rows]
         found = self.positions([label for row in rows for label in row], what)
@@ -96,18 +146,44 @@ def keep_labels(run: Run, source: NodeResult) -> None:
     run.once("nodes", _copy_labels, source.store)
 
 
+def read_labels(store: Store) -> Labels:
+    """The labels in a store, without a Python object for each."""
+    is_stored_text = store.describe("nodes", 1)[0]["labels"]["dtype"] == "string"
+    return (store.read_text if is_stored_text else store.read)("nodes", 0, "labels")
+
+
 def index_of(labels: Array) -> pd.Index:
-    """An index of sorted, distinct labels, ready for several threads to search."""
-    if labels.dtype == np.int64 and int(labels[-1]) - int(labels[0]) == len(labels) - 1:
+    """An index of distinct labels, ready for several threads to search."""
+    is_range = labels.dtype == np.int64 and int(labels[-1]) - int(labels[0]) == len(labels) - 1
+    if is_range and (labels[1:] > labels[:-1]).all():
         return pd.RangeIndex(labels[0], int(labels[-1]) + 1, name="node")
     index = pd.Index(labels, dtype=labels.dtype, name="node")
     index.get_indexer(labels[:1])  # Builds the hash table, which threads must not race to do.
     return index
 
 
+def _dictionary_of(texts: pa.Array) -> TextDictionary:
+    dictionary = TextDictionary()
+    dictionary.add(Spans.of(texts))
+    return dictionary
+
+
+def _as_keys(labels: Any) -> pa.Array:
+    if not isinstance(labels, pa.Array) and not isinstance(
+        getattr(labels, "dtype", 0), pd.StringDtype
+    ):
+        labels = as_vector(labels)
+        if (
+            labels.dtype.kind not in "iu"
+            and pd.api.types.infer_dtype(labels, skipna=False) != "string"
+        ):
+            labels = [*map(spelled, labels)]
+    return as_text(labels)
+
+
 def _copy_labels(source: Store) -> Part:
-    return {"labels": source.read("nodes", 0, "labels")}
+    return {"labels": read_labels(source)}
 
 
-def _is_collection(value: object) -> bool:
+def is_collection(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)

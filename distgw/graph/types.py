@@ -1,7 +1,7 @@
 """The forms in which public functions take graphs, nodes and values on nodes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     import networkx
     import scipy.sparse
 
+
+class ArrowTable(Protocol):
+    """A table of Arrow, Polars, DuckDB, or any other library that has Arrow's interface."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
 Label: TypeAlias = int | str
 """A node, by the name that the user's data give it."""
 
@@ -26,6 +33,7 @@ GraphLike: TypeAlias = Union[
     np.ndarray,
     pd.DataFrame,
     Sequence[Sequence[Any]],
+    "ArrowTable",
     "scipy.sparse.sparray",
     "dask.dataframe.DataFrame",
     "networkx.Graph",
@@ -41,9 +49,14 @@ SignalLike: TypeAlias = Union[
     pd.DataFrame,
     Sequence[Any],
     Mapping[Any, Any],
+    "ArrowTable",
+    "scipy.sparse.sparray",
     "dask.array.Array",
 ]
 """Values on nodes. A Series, table, dictionary or file is aligned by label."""
+
+NodesLike: TypeAlias = Location | Iterable[Label] | pd.DataFrame
+"""Node labels, or a table or file with one on each row."""
 
 NodeSetsLike: TypeAlias = Location | Iterable[Iterable[Label]]
 """Sets of node labels, or a file with a set on each line."""

@@ -13,3 +13,8 @@ class Network(NamedTuple):
     """Source, target, source, target..., as indices of `labels`."""
     edge_attributes: Mapping[str, Any]
     node_attributes: Mapping[str, Any]
+    is_directed: bool = True
+    is_multigraph: bool = False
+    """Whether a repeated edge is meant as a second edge."""
+    has_own_labels: bool = True
+    """Whether the nodes were integers or text, and not other objects that became text."""

@@ -34,7 +34,8 @@ def network(graph: Any) -> Network:
     arrays = {name: values.get_array() for name, values in graph.ep.items()}
     attributes = {name: array[edges[:, 2]] for name, array in arrays.items() if array is not None}
     ends = np.searchsorted(nodes, edges[:, :2])
-    return Network(first_distinct(names, nodes.astype(np.int64)), ends, attributes, {})
+    labels = first_distinct(names, nodes.astype(np.int64))
+    return Network(labels, ends, attributes, {}, graph.is_directed(), True)
 
 
 def build(labels: Array, ends: Array, weights: Array | None) -> Any:

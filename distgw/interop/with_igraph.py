@@ -14,7 +14,7 @@ from distgw.interop.network import Network
 def network(graph: Any) -> Network:
     names = (graph.vs[name] for name in ("name", "_nx_name") if name in graph.vs.attributes())
     labels = first_distinct(names, np.arange(graph.vcount()))
-    return Network(labels, ends_of(graph), attributes(graph.es), {})
+    return Network(labels, ends_of(graph), attributes(graph.es), {}, graph.is_directed(), True)
 
 
 def ends_of(graph: Any) -> Array:

@@ -1,6 +1,7 @@
 """NetworkX, whose graphs are dictionaries and so are walked in Python."""
 
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,9 @@ def network(graph: Any) -> Network:
     records = _records(graph, on_edges=True)
     names = [name for name in dict.fromkeys(chain.from_iterable(records)) if isinstance(name, str)]
     attributes = {name: [record.get(name, 1) for record in records] for name in names}
-    return Network(distinct_labels(graph), ends, attributes, {})
+    has_own_labels = all(isinstance(node, str | bytes | Real) for node in graph)
+    traits = graph.is_directed(), graph.is_multigraph(), has_own_labels
+    return Network(distinct_labels(graph), ends, attributes, {}, *traits)
 
 
 def build(labels: Array, ends: Array, weights: Array | None) -> Any:

@@ -6,15 +6,19 @@ import io
 import json
 import re
 from collections.abc import Generator, Iterator, Sequence
+from functools import partial
 from typing import IO, Any
 
 import pyarrow as pa
 from dask.utils import format_bytes
 
 from distgw.core.arrays import batches
-from distgw.core.errors import LimitError
-from distgw.io.files import File, explained, opened
+from distgw.core.errors import InputError, LimitError, option
+from distgw.core.urls import absolute
+from distgw.io.files import File, find_files, opened
 from distgw.io.limits import check_line_length
+from distgw.io.workbooks import WORKBOOK, sheet_as_text
+from distgw.runtime import Location
 from distgw.runtime.memory import process_limit
 
 BLOCK_BYTES = 8 << 20
@@ -22,6 +26,13 @@ MEMORY_PER_BYTE = 8
 """What parsing takes at least, for each byte of a file that is read whole."""
 
 _LINE_END = re.compile(rb"\n|\r(?=[^\n])")
+
+
+def one_file(location: Location) -> File:
+    files = find_files([absolute(location)])
+    if len(files) > 1:
+        raise InputError(f"One file is needed here, and {files[0].name} is one of {len(files)}.")
+    return files[0]
 
 
 def seekable(file: File) -> contextlib.AbstractContextManager[IO[bytes]]:
@@ -57,16 +68,26 @@ def _joined(file: File, chunks: Iterator[bytes]) -> bytes:
 
 @contextlib.contextmanager
 def _in_utf8(file: File, encoding: str) -> Iterator[Any]:
+    if file.suffix == WORKBOOK:
+        yield io.BytesIO(
+            _joined(file, sheet_as_text(file.name, whole(file), partial(check_fits, file)))
+        )
+        return
     with opened(file) as raw:
         yield pa.transcoding_input_stream(pa.PythonFile(raw, "r"), encoding, "utf-8")
 
 
+def check_encoding(encoding: str | None) -> None:
+    try:
+        "text".encode(encoding or "utf-8")  # Also refuses codecs that are not for text, as "hex".
+    except (LookupError, ValueError):
+        raise InputError(f"{option('encoding', encoding)} names no text encoding.") from None
+
+
 def encoding_of(file: File, encoding: str | None) -> str:
     """The given encoding, else UTF-8 or what the file's byte-order mark says."""
-    with opened(file) as stream, explained(file.name, also=(LookupError,)):
-        encoding = encoding or json.detect_encoding(stream.read(4))
-        "text".encode(encoding)  # Refuses codecs that are not for text, such as "hex".
-        return codecs.lookup(encoding).name
+    with opened(file) as stream:
+        return codecs.lookup(encoding or json.detect_encoding(stream.read(4))).name
 
 
 def text_blocks(file: File, encoding: str, size: int = 0) -> Generator[bytes, None, None]:
@@ -94,7 +115,8 @@ def text_between(file: File, start: int, stop: int) -> bytes:
 
 def byte_ranges(file: File, encoding: str) -> Sequence[range | None]:
     """The pieces in which a file can be parsed at once. None stands for all of it."""
-    if file.is_seekable and file.size > BLOCK_BYTES and encoding.startswith("utf-8"):
+    is_plain = file.is_seekable and file.suffix != WORKBOOK and encoding.startswith("utf-8")
+    if is_plain and file.size > BLOCK_BYTES:
         return batches(file.size, BLOCK_BYTES)
     return [None]
 

@@ -1,36 +1,79 @@
 """Graphs from the objects of other libraries."""
 
 import os
-import sys
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from distgw.core.arrays import Array
 from distgw.core.errors import InputError
-from distgw.core.labels import distinct_labels
+from distgw.core.labels import Labels
+from distgw.graph.build import assemble
 from distgw.graph.build.assemble import Merge
-from distgw.graph.build.edge_blocks import EdgeBlock, indexed_block
-from distgw.graph.build.in_memory import EdgesPlan
+from distgw.graph.build.edge_blocks import EdgeBlock, stored_blocks
+from distgw.graph.build.in_memory import size_of_block, store_block, store_in_order
 from distgw.graph.graph import Graph
-from distgw.graph.types import GraphLike
-from distgw.interop.libraries import library_of
-from distgw.io.columns import Column, WeightOption, choose_columns
-from distgw.io.edges import matrix_block, network_block, table_block
-from distgw.io.read import read_graph
-from distgw.runtime import Client, Facts, Location, method
-from distgw.runtime.runner import Runner
+from distgw.graph.types import GraphLike, NodesLike, SignalLike
+from distgw.io.coordinates import Coordinates, with_coordinates
+from distgw.io.dask_tables import Partitions, code_partitions, store_partition
+from distgw.io.edges import check_kinds
+from distgw.io.objects import Edges, edges_of
+from distgw.io.read import GraphPlan, given_nodes, read_graph
+from distgw.runtime import Client, Facts, Location, Run, Size, choose_runner, method
+from distgw.tables.columns import Column, EdgeOptions, WeightOption
+from distgw.tables.frames import is_a
 
 
-@method(EdgesPlan)
+class ConvertPlan(GraphPlan):
+    """Stores edges that are in the calling process."""
+
+    is_local = True
+
+    def size(self, edges: Edges, coordinates: Coordinates | None) -> Size:
+        return size_of_block(edges.block)
+
+    def identity(self, edges: Edges, coordinates: Coordinates | None) -> Facts:
+        return vars(self) | {"edges": edges, "coordinates": coordinates and coordinates.digest}
+
+    def rounds(self, run: Run, edges: Edges, coordinates: Coordinates | None) -> Facts:
+        if edges.keeps_order:
+            built = store_in_order(run, edges.block, self.merge)
+        else:
+            built = assemble.build(
+                run, store_block(run, edges.block), self.merge, added=edges.added
+            )
+        check_kinds(built, edges.kinds)
+        summary = built.directed_summary if edges.is_directed else built.summary
+        return with_coordinates(run, summary, coordinates)
+
+
+class PartitionsPlan(GraphPlan):
+    """Stores the partitions of a Dask DataFrame, each from the worker that takes it up."""
+
+    def size(self, table: Partitions, **others: Any) -> Size:
+        return table.size
+
+    def identity(self, table: Partitions, nodes: Labels, coordinates: Coordinates | None) -> Facts:
+        points = coordinates and coordinates.digest
+        return vars(self) | {"edges": table.digests, "nodes": nodes, "coordinates": points}
+
+    def rounds(
+        self, run: Run, table: Partitions, nodes: Labels, coordinates: Coordinates | None
+    ) -> Facts:
+        blocks = stored_blocks("edges", run.round("edges", store_partition, table.blocks))
+        built = assemble.build(run, blocks, self.merge, added=nodes)
+        check_kinds(built, table.kinds)
+        return with_coordinates(run, built.directed_summary, coordinates)
+
+
+@method(ConvertPlan)
 def as_graph(
     source: GraphLike,
     *,
     weight: WeightOption = None,
     merge: Merge | None = None,
     columns: Sequence[Column] | None = None,
+    bipartite: bool | None = None,
+    nodes: NodesLike | None = None,
+    coordinates: SignalLike | None = None,
     out: Location | None = None,
     overwrite: bool = False,
     client: Client = None,
@@ -40,9 +83,9 @@ def as_graph(
     Parameters
     ----------
     source : GraphLike
-        A sparse or square adjacency matrix, whose nodes are 0 to n - 1; a table of edges as an
-        array, list, or pandas or Dask DataFrame; or a graph of NetworkX, igraph or graph-tool.
-    weight, merge, columns : optional
+        A sparse or square adjacency matrix. Or a table of edges: an array, a list, or a table of
+        pandas, Dask, Arrow, Polars or DuckDB. Or a graph of NetworkX, igraph or graph-tool.
+    weight, merge, columns, bipartite, nodes, coordinates : optional
         As in `read_graph`. `weight` may also name an edge attribute.
     $out
     $client
@@ -50,25 +93,53 @@ def as_graph(
     Returns
     -------
     Graph
+        Its `nodes` are sorted. Those of a matrix keep the order of its rows, and so do nodes that
+        are neither integers nor text, such as the tuples of a NetworkX grid.
 
     Examples
     --------
     >>> dg.as_graph([("a", "b"), ("b", "c")]).n_edges
     2
+    >>> dg.as_graph(np.array([[0, 1], [1, 0]]), nodes=["y", "x"]).nodes.tolist()
+    ['y', 'x']
     """
-    options: Facts = {"weight": weight, "merge": merge, "columns": columns}
+    options: Facts = {"weight": weight, "merge": merge, "columns": columns, "bipartite": bipartite}
+    data: Facts = {"nodes": nodes, "coordinates": coordinates}
     if isinstance(source, str | os.PathLike):
-        return read_graph(source, **options, out=out, overwrite=overwrite, client=client)
+        return read_graph(source, **options, **data, out=out, overwrite=overwrite, client=client)
     if isinstance(source, Graph):
-        if out is None and all(value is None for value in options.values()):
+        if out is None and all(value is None for value in (options | data).values()):
             return source
         raise InputError("This is a Graph already. Give the options to the call that made it.")
-    plan = EdgesPlan(merge)
-    if _is_a(source, "dask.dataframe", "DataFrame"):
-        blocks = _from_dask(source, weight, columns, client)
-    else:
-        blocks = [_as_block(source, weight, columns)]
-    return plan.run(out, overwrite, client, edges=blocks, extras=None)
+    plan, runner = ConvertPlan(**options), choose_runner(client)
+    labels, chosen = (
+        given_nodes(nodes, runner),
+        EdgeOptions(plan.weight, plan.columns, plan.bipartite),
+    )
+    if is_a(source, "dask.dataframe", "DataFrame"):
+        table = code_partitions(source, chosen, runner)
+        points = Coordinates.of(coordinates, labels, runner)
+        return PartitionsPlan(**options).run(
+            out, overwrite, runner, table=table, nodes=labels, coordinates=points
+        )
+    edges = edges_of(source, chosen, merge, labels)
+    points = Coordinates.of(
+        coordinates, edges.block.labels if edges.lists_nodes else labels, runner
+    )
+    return plan.run(out, overwrite, runner, edges=edges, coordinates=points)
+
+
+def input_graph(source: Any, *, client: Client = None) -> Graph:
+    """The graph that a public function was given.
+
+    Another library's graph, or a matrix with labels, keeps its order of nodes. The user has no
+    `Graph` whose `nodes` they could follow, so their arrays are in that order, and ours are too.
+    """
+    if isinstance(source, Graph | str | os.PathLike) or is_a(source, "dask.dataframe", "DataFrame"):
+        return as_graph(source, client=client)
+    edges = edges_of(source, EdgeOptions(), None, None)
+    edges = edges._replace(keeps_order=edges.lists_nodes)
+    return ConvertPlan(None, None, None, None).run(edges=edges, coordinates=None)
 
 
 def graph_from_block(
@@ -78,66 +149,7 @@ def graph_from_block(
     overwrite: bool = False,
     client: Client = None,
 ) -> Graph:
-    """The graph of edges that are in this process's memory."""
-    return EdgesPlan(merge).run(out, overwrite, client, edges=[block], extras=None)
-
-
-def _as_block(source: Any, weight: WeightOption, columns: Sequence[Column] | None) -> EdgeBlock:
-    if library := library_of(source):
-        return network_block(library.network(source), weight, "The graph")
-    if _is_a(source, "scipy.sparse", "sparray") or _is_a(source, "scipy.sparse", "spmatrix"):
-        return matrix_block(source, weight, "The matrix")
-    if isinstance(source, np.ndarray) and source.ndim == 2:
-        if _is_adjacency(source) and columns is None:
-            return matrix_block(source, weight, "The matrix")
-        source = pd.DataFrame(source)
-    if isinstance(source, list | tuple) and all(isinstance(row, list | tuple) for row in source):
-        source = pd.DataFrame(list(source), dtype=object)
-    if not isinstance(source, pd.DataFrame):
-        raise InputError(
-            f"Cannot make a graph from a {type(source).__name__}. Give a sparse or square matrix, "
-            "a table of edges, a graph of NetworkX, igraph or graph-tool, or the path of a file."
-        )
-    if len(source) > 1 and source.index.equals(source.columns) and source.index.dtype != np.int64:
-        block = matrix_block(source.to_numpy(), weight, "The matrix")
-        return indexed_block(distinct_labels(source.index), block.ends, block.weights)
-    return _from_table(source.iloc[:, _chosen(source, weight, columns)])
-
-
-def _is_a(source: object, module: str, name: str) -> bool:
-    """A library that is not loaded has made no object, and need not be loaded to find that out."""
-    return module in sys.modules and isinstance(source, getattr(sys.modules[module], name))
-
-
-def _is_adjacency(array: Array) -> bool:
-    """Two or three edges make a square array too: they are told apart by symmetry."""
-    if array.shape[0] != array.shape[1]:
-        return False
-    return len(array) not in (2, 3) or (np.array_equal(array, array.T) and not array.trace())
-
-
-def _chosen(table: Any, weight: WeightOption, columns: Sequence[Column] | None) -> list[int]:
-    width = len(table.columns)
-    names = None if list(table.columns) == [*range(width)] else [*map(str, table.columns)]
-    chosen = choose_columns(names, width, columns, weight, "The table of edges")
-    return [column for column in chosen if column is not None]
-
-
-def _from_table(table: pd.DataFrame) -> EdgeBlock:
-    return table_block([column for _, column in table.items()], "The table of edges")
-
-
-def _from_dask(
-    table: Any, weight: WeightOption, columns: Sequence[Column] | None, client: Client
-) -> list[EdgeBlock]:
-    """Each partition is coded where it is, and only its integers and distinct labels travel."""
-    import dask
-
-    partitions = table.iloc[:, _chosen(table, weight, columns)].to_delayed()
-    scheduler = None if isinstance(client, Runner) else client
-    return list(dask.compute(*map(dask.delayed(_from_table), partitions), scheduler=scheduler))
-
-
-def input_graph(source: Any, *, client: Client = None) -> Graph:
-    """The graph that a public function was given."""
-    return as_graph(source, client=client)
+    """The graph of edges that are in this process, with its nodes in the order of their labels."""
+    plan = ConvertPlan(None, merge, None, None)
+    edges = Edges(block, True, True, is_directed=False)
+    return plan.run(out, overwrite, client, edges=edges, coordinates=None)

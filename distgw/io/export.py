@@ -1,7 +1,6 @@
 """Graphs and results as files for other tools."""
 
 import json
-import logging
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import PurePosixPath
@@ -21,10 +20,8 @@ from distgw.io.attach import table_of
 from distgw.io.convert import as_graph
 from distgw.io.files import File, created
 from distgw.io.formats.graphml_writer import write_graphml
-from distgw.io.text.spelling import ISOLATED, escaped, joined
 from distgw.runtime import Location
-
-log = logging.getLogger("distgw")
+from distgw.tables.spelling import ISOLATED, escaped, joined
 
 Writer = Callable[[Any, IO[bytes]], None]
 
@@ -70,7 +67,7 @@ def _tables(result: Any) -> Iterator[pa.Table]:
     if isinstance(result, Graph):
         frames: Any = map(result.partial_frame, range(len(result.partitions)))
         text = pa.large_string()
-        label = text if result.nodes.dtype == object else pa.from_numpy_dtype(result.nodes.dtype)
+        label = text if result.has_text_labels else pa.from_numpy_dtype(result.nodes.dtype)
         fields = {"source": label, "target": label, "weight": pa.float64()}
         schema = pa.schema([*fields.items()][: 2 + result.weighted])
     else:
@@ -84,7 +81,7 @@ def _tables(result: Any) -> Iterator[pa.Table]:
 
 def _isolated(graph: Graph) -> Array:
     degrees = [np.diff(offsets) for offsets in graph.parts("rows", "offsets")]
-    return np.asarray(graph.nodes[np.concatenate(degrees) == 0])
+    return graph.labels_at(np.flatnonzero(np.concatenate(degrees) == 0))
 
 
 def _write_text(result: Any, stream: IO[bytes], separator: str) -> None:
@@ -96,8 +93,10 @@ def _write_text(result: Any, stream: IO[bytes], separator: str) -> None:
         for batch in table.to_batches(1 << 20):
             cells = [part for column in batch.columns for part in (separator, _cells(column))]
             stream.write(joined(*cells[1:], "\n"))
-    if isinstance(result, Graph) and (n_isolated := len(_isolated(result))):
-        log.warning("A list of edges leaves out %d isolated nodes. Parquet keeps them.", n_isolated)
+    if isinstance(result, Graph) and len(isolated := _isolated(result)):
+        # As loops, which readers that drop loops, ours among them, take for lone nodes.
+        labels, weight = _cells(pa.array(isolated)), f"{separator}0" * result.weighted
+        stream.write(joined(labels, separator, labels, f"{weight}\n"))
 
 
 def _cells(column: pa.Array) -> pa.Array:

@@ -1,67 +1,128 @@
 """Tables with a row for each node: signals, classes and coordinates."""
 
 import contextlib
-from collections.abc import Sequence
+import os
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
-from distgw.core.labels import as_labels, as_text
+from distgw.core.labels import as_text
+from distgw.core.options import Options
+from distgw.graph.alignment import as_index, by_node, in_label_type, in_node_order, labelled
 from distgw.graph.labels import NodeResult
-from distgw.io.columns import Column, find_column, names_nodes
-from distgw.io.content import seekable
-from distgw.io.files import File, explained
+from distgw.graph.types import SignalLike
+from distgw.io.content import check_encoding, one_file
+from distgw.io.files import File
 from distgw.io.formats.dispatch import NETWORK_READERS, format_of
-from distgw.io.text.cells import are_labels, one_file, read_cells
-from distgw.io.text.sheets import Sheet
-from distgw.io.text.spelling import in_label_type
-from distgw.runtime import Location
+from distgw.io.formats.parquet import parquet_table
+from distgw.io.text.layout import TextOptions, find_layout
+from distgw.io.text.sheets import Sheet, read_sheet
+from distgw.runtime import method
+from distgw.tables.columns import ROWS_JUDGED, Column, column_named, node_column
+from distgw.tables.frames import from_arrow
+from distgw.tables.header import NodeTable, Row, SetTable
+from distgw.tables.names import names_nodes
 
-ROWS_JUDGED = 1000
+
+class NodeTableOptions(Options):
+    node: Column | None
+    align: bool
+    header: bool | None
+    encoding: str | None
+    decimal: Literal[".", ","] | None
+
+    def check(self) -> None:
+        check_encoding(self.encoding)
 
 
+@method(NodeTableOptions)
 def read_node_table(
     graph: NodeResult,
-    location: Location,
+    location: SignalLike,
     *,
     node: Column | None = None,
+    align: bool = False,
     header: bool | None = None,
     encoding: str | None = None,
-    decimal: str | None = None,
+    decimal: Literal[".", ","] | None = None,
 ) -> pd.DataFrame:
-    """A text or Parquet table, indexed by labels of the graph's type, in the file's order.
+    """Read a table with a row for each node, and index it by the graph's labels.
 
-    A GML, GraphML, Pajek or graph-tool file gives the attributes of its nodes. Rows for nodes that
-    the graph lacks are kept, so that `table.loc[graph.nodes]` serves a subgraph.
+    Parameters
+    ----------
+    graph : Graph
+        A graph, or any result that has its `nodes`.
+    location : path or table
+        A text, Excel or Parquet file, or a table in memory. A GML, GraphML, GEXF, Pajek or
+        graph-tool file gives the attributes of its nodes. A file's lone column with a row for each
+        node is taken to follow `graph.nodes`.
+    node : str or int, optional
+        The column of labels, by name or position. By default it is the one named "node" or "id",
+        or else the one that holds the graph's labels.
+    align : bool, default False
+        Whether to give exactly one row for each of `graph.nodes`. Rows of other nodes are then left
+        out, and nodes without a row get NaN.
+    header, encoding, decimal : optional
+        For a text file, as in `read_graph`.
 
-    Columns of numbers are floats and the others text, both with NaN for gaps. A lone column with
-    a row for each node is taken to follow `graph.nodes`.
+    Returns
+    -------
+    DataFrame
+        A file's columns of numbers are floats and the others text, both with NaN for gaps. Without
+        `align`, all rows are kept in their order.
 
-    Args:
-        node: The column of labels, by name or position. By default it is the one named "node" or
-            "id", or else the first that holds labels of the graph.
+    Examples
+    --------
+    >>> rates = pd.DataFrame({"county": ["c", "a", "z"], "rate": [0.3, 0.1, 0.9]})
+    >>> dg.read_node_table(dg.as_graph([("a", "b"), ("b", "c")]), rates, align=True).rate.tolist()
+    [0.1, nan, 0.3]
     """
-    file = one_file(location)
-    kind = format_of(file)
-    if kind in NETWORK_READERS:
-        network = NETWORK_READERS[kind](file, encoding)
-        table = pd.DataFrame(dict(network.node_attributes), range(len(network.labels)))
-        labels = in_label_type(as_text(network.labels), graph.nodes)
-        return table.apply(_floats_if_all).set_axis(_index(graph, file, labels))
-    if kind == "parquet":
-        return _from_parquet(graph, file, node)
-    cells = read_cells(graph, file, only_labels=False, header=header, encoding=encoding)
-    return table_of(graph, cells, node, decimal)
+    NodeTableOptions(node, align, header, encoding, decimal)
+    if isinstance(location, str | os.PathLike):
+        file = one_file(location)
+        where, table = file.name, _read(graph, file, node, TextOptions(header, encoding, decimal))
+    else:
+        where, table = "the table", _in_memory(graph, location, node)
+    if (
+        not (graph.find(table.index[:ROWS_JUDGED]) >= 0).any()
+        and (graph.find(table.index) < 0).all()
+    ):
+        graph.positions(table.index, f"nodes of {where}")
+    if not align:
+        return table
+    ours = table[graph.find(table.index) >= 0].rename_axis("node")
+    return in_node_order(graph, ours, "table", gaps=True).set_axis(graph.index)
+
+
+def kind_for(graph: NodeResult, kind: type[NodeTable] = NodeTable) -> NodeTable:
+    """What the labels of a graph tell about a text file that speaks of its nodes."""
+
+    def are_labels(texts: Row) -> Array:
+        return graph.find(in_label_type(graph, pa.array(texts, pa.large_string()))) >= 0
+
+    def has_marked_labels() -> bool:
+        marked = (pc.starts_with(graph.node_labels, mark) for mark in "#%")
+        return graph.has_text_labels and any(pc.any(each).as_py() for each in marked)
+
+    return kind(are_labels, graph.has_text_labels, has_marked_labels)
+
+
+def read_cells(graph: NodeResult, file: File, *, sets: bool = False) -> Sheet:
+    """The cells of a text file with a node and its values on each row, or else with `sets`."""
+    kind = kind_for(graph, SetTable if sets else NodeTable)
+    return read_sheet(file, find_layout(file, kind, TextOptions()))
 
 
 def table_of(
     graph: NodeResult, sheet: Sheet, node: Column | None = None, decimal: str | None = None
 ) -> pd.DataFrame:
-    sheet = sheet.as_table()
-    file, names = sheet.file, sheet.names
+    """A text table, indexed by its column of nodes."""
+    file, names = sheet.as_table().file, sheet.names
     if sheet.width == 1 and node is None:
         if names and names_nodes(names[0]):
             raise InputError(f"{file.name} lists nodes and no values. Add a column of them.")
@@ -71,67 +132,41 @@ def table_of(
                 f"{graph.n_nodes:,} nodes. Put each node's label in front of its value."
             )
         return sheet.frame([0], decimal).set_axis(graph.index)
-    columns = [sheet.column(index) for index in range(sheet.width)]
-    chosen = _node_column(graph, file, names, columns, node)
-    index = _index(graph, file, in_label_type(columns[chosen], graph.nodes))
+
+    def find(column: int, n_rows: int | None) -> Array:
+        return graph.find(in_label_type(graph, sheet.head(n_rows).column(column)))
+
+    chosen, n_nodes = 0, None if graph.has_text_labels else graph.n_nodes
+    if node is not None:
+        chosen = column_named(node, names, sheet.width, file.name)
+    elif names:
+        chosen = node_column(file.name, names, range(sheet.width), find, n_nodes)
     first = 1 if names and not names[0] else 0  # pandas and R number their rows.
     kept = [column for column in range(first, sheet.width) if column != chosen]
-    return sheet.frame(kept, decimal).set_axis(index)
+    return sheet.frame(kept, decimal).set_axis(as_index(in_label_type(graph, sheet.column(chosen))))
 
 
-def parquet_table(file: File) -> pd.DataFrame:
-    with seekable(file) as stream, explained(file.name, also=(pa.ArrowException, ValueError)):
-        table = pd.read_parquet(stream)
-    pa.default_memory_pool().release_unused()  # Arrow would keep twice the table's size.
-    return table
+def _read(graph: NodeResult, file: File, node: Column | None, options: TextOptions) -> pd.DataFrame:
+    kind = format_of(file)
+    if kind in NETWORK_READERS:
+        network = NETWORK_READERS[kind](file, options.encoding)
+        table = pd.DataFrame(dict(network.node_attributes), range(len(network.labels)))
+        labels = in_label_type(graph, as_text(network.labels))
+        return table.apply(_floats_if_all).set_axis(as_index(labels))
+    if kind == "parquet":
+        table = _in_memory(graph, parquet_table(file), node)
+        return table.astype(dict.fromkeys(table.select_dtypes("number").columns, np.float64))
+    sheet = read_sheet(file, find_layout(file, kind_for(graph), options))
+    return table_of(graph, sheet, node, options.decimal)
 
 
-def _from_parquet(graph: NodeResult, file: File, node: Column | None) -> pd.DataFrame:
-    table = parquet_table(file)
-    with explained(file.name, also=(pa.ArrowException,)):
-        if table.index.name or not isinstance(table.index, pd.RangeIndex) or table.shape[1] == 1:
-            table = table.reset_index(names=table.index.name or "node", allow_duplicates=True)
-        heads = [_as_text(column) for _, column in table.head(ROWS_JUDGED).items()]
-        chosen = _node_column(graph, file, [*map(str, table.columns)], heads, node)
-        column, table = table.iloc[:, chosen], table.drop(columns=table.columns[chosen])
-        as_they_are = column.dtype == graph.nodes.dtype == np.int64
-        labels = column.to_numpy() if as_they_are else in_label_type(_as_text(column), graph.nodes)
-    floats = dict.fromkeys(table.select_dtypes("number").columns, np.float64)
-    return table.astype(floats).set_axis(_index(graph, file, labels))
-
-
-def _as_text(column: pd.Series) -> pa.Array:
-    return as_text(column if pd.api.types.is_integer_dtype(column) else column.astype(str))
-
-
-def _node_column(
-    graph: NodeResult,
-    file: File,
-    names: Sequence[str] | None,
-    columns: Sequence[pa.Array],
-    node: Column | None,
-) -> int:
-    if node is not None:
-        return find_column(node, names, len(columns), file.name)
-    if names is None:
-        return 0
-    named = [index for index, name in enumerate(names) if names_nodes(name)]
-    for index in [*named, 0]:
-        if are_labels(graph, columns[index][:ROWS_JUDGED]).any():
-            return index
-    distinct = (i for i, column in enumerate(columns) if len(column.unique()) == len(column))
-    return next((i for i in distinct if are_labels(graph, columns[i]).all()), [*named, 0][0])
-
-
-def _index(graph: NodeResult, file: File, labels: Array) -> pd.Index:
-    index = pd.Index(labels, name="node", dtype=labels.dtype)
-    if graph.nodes.dtype != object and index.inferred_type == "integer":
-        index = pd.Index(as_labels(labels), name="node")
-    same_kind = (index.dtype == object) == (graph.nodes.dtype == object)
-    lookups = (graph.index.get_indexer(rows) for rows in (index[:ROWS_JUDGED], index))
-    if not (same_kind and any((found >= 0).any() for found in lookups)):
-        graph.positions(index, f"nodes of {file.name}")  # Names those that cannot be nodes.
-    return index
+def _in_memory(graph: NodeResult, source: object, node: Column | None) -> pd.DataFrame:
+    table = from_arrow(source) if node is not None else labelled(graph, source, "table")
+    if not isinstance(table, pd.Series | pd.DataFrame):
+        raise InputError(f"Give a path or a table with labels, not a {type(source).__name__}.")
+    table = pd.DataFrame(table)
+    table = table if node is None else by_node(graph, table, "The table", node)
+    return table.set_axis(as_index(table.index))
 
 
 def _floats_if_all(values: pd.Series) -> pd.Series:

@@ -2,16 +2,21 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from distgw.core.errors import InputError
+from distgw.core.errors import InputError, option
+from distgw.core.labels import Labels
 from distgw.core.urls import absolute
 from distgw.graph.build import assemble
 from distgw.graph.build.assemble import Merge
 from distgw.graph.graph import Graph
-from distgw.io.columns import Column, WeightOption
+from distgw.graph.types import NodesLike, SignalLike
+from distgw.io.content import check_encoding
+from distgw.io.coordinates import Coordinates, with_coordinates
 from distgw.io.files import File, find_files
 from distgw.io.formats.dispatch import build_graph, shared_format
+from distgw.io.node_lists import listed_nodes
+from distgw.io.sizes import sampled_size
 from distgw.io.text.dialects import ReadOptions
 from distgw.runtime import (
     Client,
@@ -25,36 +30,87 @@ from distgw.runtime import (
     method,
 )
 from distgw.runtime.result import open_result
+from distgw.runtime.runner import Runner
 from distgw.storage.access import is_store
+from distgw.tables.columns import Column, WeightOption
 
-BYTES_PER_EDGE, COMPRESSED_BYTES_PER_EDGE = 12, 4
-"""Low guesses, to tell a file's edges from its size before it is read."""
+Format = Literal[
+    "edges",
+    "adjacency",
+    "parquet",
+    "mtx",
+    "metis",
+    "dimacs",
+    "sif",
+    "npz",
+    "mat",
+    "gml",
+    "graphml",
+    "gexf",
+    "pajek",
+    "gt",
+]
 
 
-Format = Literal["edges", "parquet", "mtx", "metis", "npz", "mat", "gml", "graphml", "pajek", "gt"]
+class GraphPlan(Plan[Graph]):
+    """The base of the plans that make a graph of a user's edges."""
 
-
-class ReadPlan(Plan[Graph]):
-    format: Format | None
     weight: WeightOption
     merge: Merge | None
-    header: bool | None
     columns: Sequence[Column] | None
-    encoding: str | None
-    decimal: Literal[".", ","] | None
+    bipartite: bool | None
+    revision = 2
 
-    def size(self, files: Sequence[File], **inputs: Any) -> Size:
-        return size_of_files(files)
+    def check(self) -> None:
+        if self.columns is not None and not len(self.columns) == len({*self.columns}) == 2:
+            raise InputError(
+                f"{option('columns')} must name the two different columns of nodes, not "
+                f"{self.columns!r}."
+            )
 
     def footprint(self, size: Size) -> Footprint:
         return assemble.footprint(size)
 
-    def identity(self, files: Sequence[File], kind: str) -> Facts:
-        return vars(self) | {"files": [file.version for file in files], "format": kind}
 
-    def rounds(self, run: Run, files: Sequence[File], kind: str) -> Facts:
-        options = ReadOptions(self.weight, self.header, self.columns, self.encoding, self.decimal)
-        return build_graph(run, files, kind, options, self.merge)
+class FileInputs(NamedTuple):
+    files: Sequence[File]
+    kind: str
+    size: Size
+    nodes: Labels | None
+    coordinates: Coordinates | None
+
+
+class ReadPlan(GraphPlan):
+    format: Format | None
+    header: bool | None
+    encoding: str | None
+    decimal: Literal[".", ","] | None
+    comments: bool | None
+
+    def check(self) -> None:
+        super().check()
+        check_encoding(self.encoding)
+
+    @property
+    def options(self) -> ReadOptions:
+        return ReadOptions(*(getattr(self, name) for name in ReadOptions._fields))
+
+    def size(self, inputs: FileInputs) -> Size:
+        return inputs.size
+
+    def identity(self, inputs: FileInputs) -> Facts:
+        return vars(self) | {
+            "files": [file.version for file in inputs.files],
+            "format": inputs.kind,
+            "nodes": inputs.nodes,
+            "coordinates": inputs.coordinates and inputs.coordinates.digest,
+        }
+
+    def rounds(self, run: Run, inputs: FileInputs) -> Facts:
+        summary = build_graph(
+            run, inputs.files, inputs.kind, self.options, self.merge, inputs.nodes
+        )
+        return with_coordinates(run, summary, inputs.coordinates)
 
 
 @method(ReadPlan)
@@ -64,10 +120,14 @@ def read_graph(
     format: Format | None = None,
     weight: WeightOption = None,
     merge: Merge | None = None,
-    header: bool | None = None,
     columns: Sequence[Column] | None = None,
+    bipartite: bool | None = None,
+    nodes: NodesLike | None = None,
+    coordinates: SignalLike | None = None,
+    header: bool | None = None,
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    comments: bool | None = None,
     out: Location | None = None,
     overwrite: bool = False,
     client: Client = None,
@@ -75,27 +135,40 @@ def read_graph(
     """Read a graph from files, plain or compressed.
 
     Loops are dropped and repeated edges are merged. The graph's `summary` accounts for every line.
+    What a file leaves open is refused, with the option that settles it.
 
     Parameters
     ----------
     source : str or path, or a list of them
         Paths, URLs, globs or folders; or one store of a graph.
     format : str, optional
-        "edges", "parquet", "mtx", "metis", "npz", "mat", "gml", "graphml", "pajek" or "gt". By
-        default the file's first bytes decide, or else its name.
+        "edges", "adjacency", "parquet", "mtx", "metis", "dimacs", "sif", "npz", "mat", "gml",
+        "graphml", "gexf", "pajek" or "gt". By default the file's content decides, or else its name.
     weight : str, int or bool, optional
         The weight column or attribute, by name or position from 0, or False for none. By default
-        one named "weight" is used, and an unnamed third column is refused.
+        one named "weight" is used, and an unnamed column of numbers is refused.
     merge : {"sum", "mean", "max", "min"}, optional
-        How to combine repeats that differ in weight. Without weights, "sum" counts the repeats.
+        How to combine repeats that differ in weight, and parallel edges. Without weights, "sum"
+        counts the repeats.
+    columns : pair of str or int, optional
+        The two node columns, by name or position. By default their names or values show them.
+    bipartite : bool, optional
+        Whether the two columns, or a matrix's rows and columns, are different kinds of node. Their
+        labels then start with L and R, and a matrix may be rectangular.
+    nodes : list of labels, table or path, optional
+        For a matrix, the label of each row in turn, and with `bipartite` then of each column. For
+        any other source, nodes to add even if they have no edge.
+    coordinates : SignalLike, optional
+        A point for each node, for `plot` and for methods that use positions in space. A bare array
+        follows `nodes` if that lists them all.
     header : bool, optional
         Whether the first row names the columns. By default this is judged from the file.
-    columns : pair of str or int, optional
-        The two node columns, by name or position.
     encoding : str, optional
         The text encoding, if it is neither UTF-8 nor given by a byte-order mark.
     decimal : {".", ","}, optional
         The decimal mark of the weights, where the file leaves it open.
+    comments : bool, optional
+        Whether a line that starts with # or % is a comment even if it reads as an edge.
     $out
     $client
 
@@ -109,28 +182,27 @@ def read_graph(
     >>> dg.read_graph("edges.csv").n_edges
     32
     """
-    plan = ReadPlan(format, weight, merge, header, columns, encoding, decimal)
+    plan = ReadPlan(weight, merge, columns, bipartite, format, header, encoding, decimal, comments)
     locations: list[Any] = list(source) if isinstance(source, list | tuple | Iterator) else [source]
     if not locations or not all(isinstance(each, str | os.PathLike) for each in locations):
         raise InputError("read_graph takes paths or URLs. For objects in memory, use as_graph.")
     urls = [absolute(location) for location in locations]
     runner = choose_runner(client)
     if len(urls) == 1 and runner.call(is_store, urls[0]):
-        if out is not None or any(value is not None for value in vars(plan).values()):
+        if any(value is not None for value in (out, nodes, coordinates, *vars(plan).values())):
             raise InputError("The source is a store already. Use it as it is, without options.")
         return open_result(urls[0], _expect_graph, client)
     files = runner.call(find_files, urls)
-    kind: str = format or runner.call(shared_format, files)
-    return plan.run(out, overwrite, runner, files=files, kind=kind)
+    kind: str = format or runner.call(shared_format, files, plan.options)
+    size, labels = runner.call(sampled_size, files, kind, plan.options), given_nodes(nodes, runner)
+    inputs = FileInputs(files, kind, size, labels, Coordinates.of(coordinates, labels, runner))
+    return plan.run(out, overwrite, runner, inputs=inputs)
 
 
-def size_of_files(files: Sequence[File]) -> Size:
-    """A guess at the size of the graph in some files, before they are read."""
-    n_edges = sum(
-        file.size // (COMPRESSED_BYTES_PER_EDGE if file.compression else BYTES_PER_EDGE)
-        for file in files
-    )
-    return Size(int(n_edges**0.85) + 1, n_edges)
+def given_nodes(nodes: NodesLike | None, runner: Runner) -> Labels | None:
+    if isinstance(nodes, str | os.PathLike):
+        return runner.call(listed_nodes, absolute(nodes))
+    return None if nodes is None else listed_nodes(nodes)
 
 
 def _expect_graph(kind: str) -> type[Graph]:

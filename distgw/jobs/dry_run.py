@@ -12,7 +12,7 @@ from distgw.core.docstrings import documented
 from distgw.core.errors import InputError, StoreError
 from distgw.core.options import GIVEN, Given
 from distgw.io.files import list_files
-from distgw.io.read import size_of_files
+from distgw.io.sizes import size_of_files
 from distgw.jobs.calls import parameters_of
 from distgw.jobs.jobfile import JobFile, load
 from distgw.jobs.steps import DOWNLOAD, FilePath, Reference, Step, store_of

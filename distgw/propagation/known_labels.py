@@ -10,6 +10,7 @@ import pandas as pd
 from distgw.core import checks
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError, name_some, option
+from distgw.graph.alignment import as_index, labelled, row_positions
 from distgw.graph.graph import Graph
 from distgw.io.node_tables import read_node_table
 
@@ -24,18 +25,27 @@ class Known(NamedTuple):
 
 def as_known(graph: Graph, source: Any, kind: str | None) -> Known:
     """Floats are values and all else is classes, unless `kind` says otherwise."""
-    labels = _as_series(graph, source).dropna().infer_objects()
+    kind = None if kind is None else checks.choice("kind", kind, ("classes", "values"))
+    given = _as_series(graph, source)
+    labels = given.dropna().infer_objects()
     if not len(labels):
         raise InputError("No label is known. Give at least one, such as {17: 'red'}.")
-    is_real = labels.dtype.kind == "f"
+    is_numeric = labels.dtype.kind in "iuf"
+    may_be_classes = is_numeric and kind != "values" and _are_whole(labels)
+    is_real = labels.dtype.kind == "f" if kind is None else kind == "values"
     if isinstance(source, str | os.PathLike):  # A file's numbers are all read as floats.
-        is_real = is_real and not _are_whole(labels)
-    if kind is not None:
-        is_real = checks.choice("kind", kind, ("classes", "values")) == "values"
+        is_real = is_real and not may_be_classes
+    if may_be_classes and not isinstance(source, Mapping):
+        is_full = len(labels) == graph.n_nodes
+        if is_real and (given.hasnans or is_full):
+            raise InputError(
+                "The known labels are whole numbers stored as floats, so they may be classes or "
+                f"values. Pass {option('kind', 'classes')} or {option('kind', 'values')}."
+            )
+        labels = labels if is_real else _without_minus_one(labels, is_full, kind)
     values, classes = (_numbers(labels), None) if is_real else _classes(labels)
-    nodes, first, which = np.unique(
-        graph.positions(labels.index, "known nodes"), return_index=True, return_inverse=True
-    )
+    positions = row_positions(graph, labels.index, "known labels")
+    nodes, first, which = np.unique(positions, return_index=True, return_inverse=True)
     if (torn := values != values[first][which]).any():
         raise InputError(
             f"These nodes have more than one label: {name_some(labels.index[torn].tolist())}. "
@@ -44,27 +54,43 @@ def as_known(graph: Graph, source: Any, kind: str | None) -> Known:
     return Known(frozen(nodes), frozen(values[first]), classes)
 
 
+def _without_minus_one(labels: pd.Series, is_full: bool, kind: str | None) -> pd.Series:
+    """As in scikit-learn, -1 beside classes that count from 0 or 1 marks a node as unknown."""
+    if labels.min() != -1 or not (is_full or (labels == 0).any() or labels.max() > 1):
+        return labels
+    if (labels.max() < 2 or not is_full) and kind is None:
+        raise InputError(
+            "Among the known labels, -1 may be a class or may mark a node as unknown. Leave the "
+            "unknown nodes out, and give the rest as a dictionary."
+            + f" Or pass {option('kind', 'classes')} to take -1 for unknown."
+            * is_full
+        )
+    return labels[labels != -1] if is_full and labels.max() >= 0 else labels
+
+
 def _as_series(graph: Graph, source: Any) -> pd.Series:
-    if isinstance(source, str | os.PathLike):
-        source = read_node_table(graph, source)
-    if isinstance(source, pd.DataFrame):
-        table = source.set_index("node") if "node" in source else source
-        if table.shape[1] != 1 and "label" not in table:
+    if isinstance(source, Mapping):
+        return pd.Series(list(source.values()), as_index(list(source)), object)
+    is_file = isinstance(source, str | os.PathLike)
+    found = read_node_table(graph, source) if is_file else labelled(graph, source, "known labels")
+    if isinstance(found, pd.DataFrame):
+        names = [name for name in found if str(name) in ("label", "value")] or list(found)
+        if len(names) != 1:
             raise InputError(
-                f"The known labels have the columns {name_some(table.columns.tolist())}. Keep only "
+                f"The known labels have the columns {name_some(found.columns.tolist())}. Keep only "
                 "the nodes and their labels, or name those columns node and label."
             )
-        return table["label"] if "label" in table else table.iloc[:, 0]
-    if isinstance(source, Mapping):
-        return pd.Series(list(source.values()), pd.Index(list(source), object), object)
-    if isinstance(source, pd.Series):
-        return source
-    if np.shape(source) != (graph.n_nodes,) or not pd.isna(np.array(source, object)).any():
+        return found[names[0]]
+    if isinstance(found, pd.Series):
+        return found
+    is_masked = isinstance(source, np.ma.MaskedArray)
+    values = np.array(source.tolist() if is_masked else found, object)
+    if values.shape != (graph.n_nodes,) or not (pd.isna(values) | np.isin(values, [-1])).any():
         raise InputError(
             "Give the known labels as a dictionary, Series, table or file by node, or as a list "
             f"of {graph.n_nodes:,} with None or NaN for each that is unknown."
         )
-    return pd.Series(source, graph.index, object)
+    return pd.Series(values, graph.index)
 
 
 def _numbers(labels: pd.Series) -> Array:

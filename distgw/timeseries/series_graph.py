@@ -14,7 +14,6 @@ from distgw.core.options import Between, Count, Fraction, Options
 from distgw.graph.build import assemble
 from distgw.graph.build.edge_blocks import block_items, indexed_block
 from distgw.graph.graph import Graph
-from distgw.io.columns import Column
 from distgw.runtime import (
     Client,
     Facts,
@@ -28,6 +27,7 @@ from distgw.runtime import (
     held,
     method,
 )
+from distgw.tables.columns import Column
 from distgw.timeseries.semblance import MIN_TIMES, Analysis, Phases, phases_of
 from distgw.timeseries.tables import Series, as_series
 

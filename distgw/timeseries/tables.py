@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError, name_some, option
-from distgw.core.labels import as_labels
-from distgw.graph.build.numbering import numbers_if_all
-from distgw.io.columns import Column
-from distgw.io.text.cells import one_file
-from distgw.io.text.numerals import GAPS, are_numbers, as_numbers
+from distgw.core.labels import as_labels, as_vector, numbers_if_all
+from distgw.io.content import one_file
+from distgw.io.text.layout import TextOptions
+from distgw.tables.columns import Column
+from distgw.tables.frames import from_arrow
+from distgw.tables.numerals import GAP_WORDS, are_numbers, as_numbers
 from distgw.timeseries.files import read_series
 from distgw.timeseries.times import place_of, split_times
 
@@ -38,7 +39,7 @@ def as_series(
     """From a wide table, with a column for each series, or a long one, with a row a reading."""
     is_file = isinstance(source, str | os.PathLike)
     if is_file:
-        source = read_series(one_file(source), name, header, encoding, decimal)
+        source = read_series(one_file(source), name, TextOptions(header, encoding, decimal))
     table, times = split_times(_as_table(source), time)
     words = [i for i in range(table.shape[1]) if _holds_words(table.iloc[:, i])]
     if name is not None or value is not None or (words and not times.is_unique):
@@ -54,11 +55,11 @@ def as_series(
             table = _without_remarks(table, words)
         table = table.set_axis(times).sort_index()
     values = np.stack([_numbers(column) for _, column in table.items()] or [np.empty(0)])
-    names = _labels(table.columns)
-    return Series(numbers_if_all(names) if is_file else names, frozen(values))
+    return Series(_labels(table.columns, is_file), frozen(values))
 
 
 def _as_table(source: Any) -> pd.DataFrame:
+    source = from_arrow(source)
     if isinstance(source, pd.Series) and source.index.nlevels == 2:
         source = source.to_frame()
     if not isinstance(source, pd.DataFrame | dict) and np.ndim(source) != 2:
@@ -109,7 +110,7 @@ def _keys(table: pd.DataFrame, times: pd.Index, column: int) -> pd.MultiIndex:
 
 def _texts(column: pd.Series) -> pa.Array:
     texts = column.astype(object).where(column.notna(), "").astype(str).str.strip()
-    return pa.array(texts.mask(texts.isin(GAPS.to_pylist())), pa.large_string(), from_pandas=True)
+    return pa.array(texts.mask(texts.isin(GAP_WORDS)), pa.large_string(), from_pandas=True)
 
 
 def _holds_words(column: pd.Series) -> bool:
@@ -137,12 +138,13 @@ def _numbers(column: pd.Series) -> Array:
     return values
 
 
-def _labels(titles: pd.Index) -> Array:
+def _labels(titles: pd.Index, untyped: bool) -> Array:
     if len(titles) < 2:
         raise InputError(f"At least two series are needed, and the table has {len(titles)}.")
     if titles.hasnans or "" in titles:
         raise InputError("A series has no name. Give it one, or drop its readings.")
-    names = as_labels(titles.to_flat_index().to_numpy())
+    names = as_labels(as_vector(titles))
+    names = numbers_if_all(names) if untyped else names
     if (repeated := pd.Index(names).duplicated()).any():
         raise InputError(f"Several series are named {name_some(names[repeated].tolist())}.")
     return names

@@ -1,27 +1,23 @@
 """Which column of a table holds the times, and the order that they are in."""
 
-import re
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from distgw.core.errors import InputError, name_some, option
-from distgw.io.columns import Column, find_column
+from distgw.tables.columns import Column, column_named
+from distgw.tables.frames import column_names
+from distgw.tables.names import names_times
 
-UNNAMED = ["", "Unnamed: 0"]
-"""What becomes of a pandas index in a file."""
-
-_NAMES = re.compile("time|date|datetime|timestamp|t|hour|day|week|month|year|step|period")
 _SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y", "%m/%d/%y %H:%M", "%d/%m/%y %H:%M")
 """Dates as spreadsheets write them, for which pandas guesses no format."""
 
 
 def split_times(table: pd.DataFrame, time: Column | None) -> tuple[pd.DataFrame, pd.Index]:
     """The table without its column of times, and those times: by default its index."""
-    unnamed = np.flatnonzero(table.columns.isin(UNNAMED)).tolist()
+    unnamed = [i for i, title in enumerate(column_names(table.columns)) if not title]
     dated = [names_times(title) or dtype.kind == "M" for title, dtype in table.dtypes.items()]
     found = [place_of(table, time)] if time is not None else np.flatnonzero(dated).tolist()
     found = found or unnamed
@@ -37,16 +33,11 @@ def split_times(table: pd.DataFrame, time: Column | None) -> tuple[pd.DataFrame,
     return rest, _parsed(times) if times.inferred_type == "string" else times
 
 
-def names_times(title: Any) -> bool:
-    # In capitals, a short word is likelier a ticker or a sensor.
-    return bool(_NAMES.fullmatch(str(title).casefold())) and title not in ("T", "DAY")
-
-
 def place_of(table: pd.DataFrame, column: Column) -> int:
     """The position of the column that has this title, or else this position."""
     if column in table.columns:
         return table.columns.tolist().index(column)
-    return find_column(column, [*map(str, table.columns)], table.shape[1], "The table")
+    return column_named(column, [*map(str, table.columns)], table.shape[1], "The table")
 
 
 def _parsed(times: pd.Index) -> pd.Index:

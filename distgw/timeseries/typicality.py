@@ -1,6 +1,6 @@
 """The members that move least like the rest of their community."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +10,9 @@ from distgw.core.arrays import Array, batches
 from distgw.core.errors import InputError, name_some
 from distgw.core.options import Fraction
 from distgw.graph.graph import Graph
-from distgw.io.columns import Column
+from distgw.io.node_sets import members_of
 from distgw.runtime import method
+from distgw.tables.columns import Column
 from distgw.timeseries.semblance import Analysis, phases_of
 from distgw.timeseries.series_graph import SeriesLike, SeriesOptions, block_size
 
@@ -87,13 +88,9 @@ def least_typical(
 
 
 def _as_members(communities: Any) -> pd.DataFrame:
-    if isinstance(communities, Mapping | pd.Series):
-        table = pd.Series(communities).rename_axis("node").reset_index(name="community")
-    else:
-        table = communities.to_frame() if hasattr(communities, "to_frame") else communities
-    if not (isinstance(table, pd.DataFrame) and {"node", "community"} <= set(table)):
+    if isinstance(communities, np.ndarray):
         raise InputError("Give the result of communities, or a dictionary or Series by node.")
-    members = table[["node", "community"]].dropna().drop_duplicates().reset_index(drop=True)
+    members = members_of(communities, named=True)[["node", "community"]]
     if len(torn := members["node"][members["node"].duplicated()]):
         raise InputError(f"Give each of {name_some(torn.tolist())} a single community.")
     return members

@@ -11,7 +11,7 @@ import pandas as pd
 from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError, name_some
 from distgw.graph.labels import NodeResult
-from distgw.io.signals import aligned, read_signal
+from distgw.io.signals import aligned, as_signal
 
 MAX_COLUMNS, MAX_CELLS = 64, 1 << 24
 
@@ -79,7 +79,7 @@ def _tasks_can_load(signal: Any) -> bool:
 def as_table(nodes: NodeResult, signal: Any) -> Any:
     """A file as a Series or DataFrame, a masked array with NaN, and the rest as it is."""
     if isinstance(signal, str | os.PathLike):
-        return read_signal(nodes, signal)
+        return as_signal(nodes, signal)
     if isinstance(signal, np.ma.MaskedArray):
         return np.ma.filled(signal.astype(np.float64), np.nan)
     return signal

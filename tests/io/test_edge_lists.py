@@ -110,7 +110,7 @@ def ring(label, length):
     [
         ("page,link", "Home,About / About,Contact"),
         ("Page,Link", "Home,About / About,Contact"),
-        ("The site in May / referrer,visited", "Home,About / About,Contact"),
+        ("The site in May / page,link", "Home,About / About,Contact"),
         ("City1,City2", "Rome,Paris / Oslo,Bern"),
         ("GENE1,GENE2", "TP53,MDM2 / BRCA1,BRCA2"),
         ("Bait,Prey", ring("TP{}".format, 12)),
@@ -125,12 +125,12 @@ def test_an_unusual_header_above_text(tmp_path, top, body):
 def test_a_first_row_that_may_be_a_header_or_an_edge(tmp_path, client, length):
     body = ring(lambda i: "X" + "x" * i + "y", length)
     with pytest.raises(dg.DistgwError, match=r"may be a header or an edge.*header=True"):
-        read(tmp_path, f"Bait,Prey / {body}", out=tmp_path / "store", client=client)
+        read(tmp_path, f"Hunter,Quarry / {body}", out=tmp_path / "store", client=client)
     with pytest.raises(dg.DistgwError):
         dg.open(tmp_path / "store")
-    assert read(tmp_path, f"Bait,Prey / {body}", header=True).n_edges == length
-    assert read(tmp_path, f"Bait,Prey / {body}", header=False).n_edges == length + 1
-    assert read(tmp_path, f"Bait,Prey / {body} / Prey,Xy").n_edges == length + 2
+    assert read(tmp_path, f"Hunter,Quarry / {body}", header=True).n_edges == length
+    assert read(tmp_path, f"Hunter,Quarry / {body}", header=False).n_edges == length + 1
+    assert read(tmp_path, f"Hunter,Quarry / {body} / Quarry,Xy").n_edges == length + 2
 
 
 @pytest.mark.parametrize(

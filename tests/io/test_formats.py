@@ -108,7 +108,7 @@ def test_small_files(tmp_path, monkeypatch, block_bytes, name, text, n_nodes, ex
         ("a.mtx", f"{MATRIX} pattern general / 4 4 2 / 2 1 / 0 2", "line 4: .*from 1 to 4"),
         ("a.mtx", f"{MATRIX} pattern general / 4 4 1 / 5 1", "line 3: .*from 1 to 4"),
         ("a.mtx", f"{MATRIX} pattern general / 4 4 3 / 2 1", "declares 3 entries and holds 1"),
-        ("a.mtx", f"{MATRIX} pattern general / 4 5 1 / 2 1", "line 2: a square matrix"),
+        ("a.mtx", f"{MATRIX} pattern general / 4 5 1 / 2 1", "4 by 5.*bipartite=True"),
         ("a.mtx", "%%MatrixMarket matrix array real general / 1 1 / 1", "mmread"),
         ("a.graph", "3 2 / 2 / 1", "declares 2 edges"),
         ("a.graph", "2 1 / 2 / 0", "line 3: .*from 1 to 2"),

@@ -5,8 +5,8 @@ import scipy.sparse
 
 import distgw as dg
 from distgw.io import content
+from distgw.io.content import one_file
 from distgw.io.formats.market import read_market
-from distgw.io.text.cells import one_file
 from tests.files import written
 
 MATRIX = "%%MatrixMarket matrix coordinate"

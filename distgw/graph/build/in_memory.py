@@ -1,36 +1,28 @@
 """Graphs whose edges the calling process lists itself."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from distgw.core.arrays import Array
+from distgw.core.digest import digest_array
+from distgw.core.labels import as_text, is_text
 from distgw.graph.build import assemble
-from distgw.graph.build.assemble import Merge
-from distgw.graph.build.edge_blocks import EdgeBlock, block_items, slices
+from distgw.graph.build.assemble import Built, Merge
+from distgw.graph.build.edge_blocks import (
+    EdgeBlock,
+    StoredBlock,
+    block_items,
+    positions_block,
+    slices,
+    stored_blocks,
+)
 from distgw.graph.graph import Graph
 from distgw.runtime import Facts, Footprint, Plan, Run, Size
 from distgw.runtime.memory import process_limit
 
 Extras: TypeAlias = Mapping[str, Mapping[str, Array]]
 """The arrays of further rounds of one part each, such as "truth" or "coordinates"."""
-
-
-class EdgesPlan(Plan[Graph]):
-    """Stores blocks of edges that are in memory already."""
-
-    merge: Merge | None
-    is_local = True
-
-    def size(self, edges: Sequence[EdgeBlock], **inputs: Any) -> Size:
-        n_edges = sum(len(block.ends) // 2 for block in edges)
-        return Size(len(edges[0].labels), n_edges, edges[0].weights is not None)
-
-    def footprint(self, size: Size) -> Footprint:
-        return assemble.footprint(size)
-
-    def rounds(self, run: Run, edges: Sequence[EdgeBlock], extras: Extras | None = None) -> Facts:
-        return store_edges(run, edges, self.merge, extras)
 
 
 class ModelPlan(Plan[Graph]):
@@ -49,13 +41,28 @@ class ModelPlan(Plan[Graph]):
     def rounds(self, run: Run, **inputs: Any) -> Facts:
         run.footprint.check(process_limit(), in_memory=False)  # On a cluster, this is the client.
         block, extras = self.edges(**inputs)
-        return store_edges(run, [block], None, extras)
+        for name, arrays in extras.items():
+            run.once(name, dict, arrays)
+        return store_in_order(run, block, None).summary
 
 
-def store_edges(
-    run: Run, blocks: Sequence[EdgeBlock], merge: Merge | None, extras: Extras | None
-) -> Facts:
-    for name, arrays in (extras or {}).items():
-        run.once(name, dict, arrays)
-    pieces = [[piece] for block in blocks for piece in slices(block)]
-    return assemble.assemble(run, "edges", run.round("edges", block_items, pieces), merge)
+def store_in_order(run: Run, block: EdgeBlock, merge: Merge | None) -> Built:
+    """Build a graph whose nodes are the block's labels, as they stand."""
+    blocks = store_block(run, positions_block(block.indices, block.weights))
+    return assemble.build(run, blocks, merge, listed=block.labels)
+
+
+def store_block(run: Run, block: EdgeBlock) -> list[StoredBlock]:
+    return stored_blocks(
+        "edges", run.round("edges", block_items, [[each] for each in slices(block)])
+    )
+
+
+def size_of_block(block: EdgeBlock) -> Size:
+    text_bytes = as_text(block.labels).nbytes if is_text(block.labels) else 0
+    weighted = block.weights is not None
+    return Size(len(block.labels), len(block.ends) // 2, weighted, other_bytes=text_bytes)
+
+
+def digest_block(block: EdgeBlock) -> list[str]:
+    return [f"{len(each)} {digest_array(each)}" for each in block if each is not None]

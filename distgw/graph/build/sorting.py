@@ -1,8 +1,10 @@
 """Kernels that turn edges into sorted rows.
 
 An arc is one 64-bit integer, source above target, so that NumPy's vector sort orders the rows and
-each row's neighbours at once.
+each row's neighbours at once. Its lowest bit is set if the edge was given the other way round.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,15 @@ from distgw.graph.csr import CSR, arcs_of, weight
 MERGES = ("sum", "mean", "max", "min")
 SUM, MEAN, MAX, MIN = range(4)
 MUST_AGREE = -1
+
+
+class Directions(NamedTuple):
+    """What the directions in which edges were given show."""
+
+    n_one_way: int
+    """The edges that were given in one direction only."""
+    n_in_both_columns: int
+    """The nodes that were given both as a source and as a target."""
 
 
 @kernel
@@ -37,10 +48,10 @@ def deal_arcs(ends: Array, weights: Array, partition_of: Array) -> tuple[Array, 
     for edge in range(len(ends) // 2):
         source, target = np.uint32(ends[2 * edge]), np.uint32(ends[2 * edge + 1])
         if _counts(source, target, weights, edge):
-            for tail, head in ((source, target), (target, source)):
+            for tail, head, is_reverse in ((source, target, 0), (target, source, 1)):
                 place = np.uint64(starts[partition_of[tail] + 1])
                 starts[partition_of[tail] + 1] += 1
-                arcs[place] = np.int64(tail) << 32 | head
+                arcs[place] = np.int64(tail) << 32 | np.int64(head) << 1 | is_reverse
                 if len(weights):
                     arc_weights[place] = weights[edge]
     return arcs, arc_weights, starts[:-1], n_loops
@@ -54,25 +65,34 @@ def _counts(source: Integer, target: Integer, weights: Array, edge: int) -> bool
 @kernel
 def merge_repeats(
     arcs: Array, weights: Array, first_node: int, n_rows: int, merge: int
-) -> tuple[CSR, int]:
-    """Rows from sorted arcs, and the place of the first repeat whose weight conflicts, or -1."""
-    offsets = np.zeros(n_rows + 1, np.int64)
+) -> tuple[CSR, Directions, int]:
+    """Rows from sorted arcs, and the place of the first repeat that needs a rule, or -1."""
+    offsets, columns = np.zeros(n_rows + 1, np.int64), np.zeros(n_rows, np.uint8)
     neighbors, merged = np.empty(len(arcs), np.int32), np.empty(len(weights))
-    count, start, conflict = 0, 0, -1
+    count, start, conflict, n_one_way = 0, 0, -1, 0
     while start < len(arcs):
         stop = start + 1
-        while stop < len(arcs) and arcs[stop] == arcs[start]:
+        while stop < len(arcs) and arcs[stop] >> 1 == arcs[start] >> 1:
             stop += 1
+        first, last = arcs[start] & 1, arcs[stop - 1] & 1
         if len(weights):
             merged[count] = weights[start]
             if stop - start > 1:
                 merged[count] = _merged(weights, start, stop, merge)
-                if conflict < 0 and np.isnan(merged[count]):
+                is_parallel = merge == MUST_AGREE and stop - start > 1 + last - first
+                if conflict < 0 and (is_parallel or np.isnan(merged[count])):
                     conflict = start
-        offsets[(arcs[start] >> 32) - first_node + 1] += 1
-        neighbors[count] = np.int32(arcs[start])
+        row = np.uint64((arcs[start] >> 32) - first_node)
+        offsets[row + np.uint64(1)] += 1
+        columns[row] |= 1 << first | 1 << last
+        n_one_way += last == 0
+        neighbors[count] = np.int32(arcs[start]) >> 1
         count, start = count + 1, stop
-    return CSR(np.cumsum(offsets), neighbors[:count], merged[:count]), conflict
+    n_in_both_columns = 0
+    for seen in columns:
+        n_in_both_columns += seen == 3
+    rows = CSR(np.cumsum(offsets), neighbors[:count], merged[:count])
+    return rows, Directions(n_one_way, n_in_both_columns), conflict
 
 
 @kernel

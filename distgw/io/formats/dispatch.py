@@ -1,98 +1,150 @@
-"""Which format a file has, and the round of edge blocks that its reader makes."""
+"""Which format a file has, and the rounds that make a graph of it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from distgw.core.errors import InputError, option
+from distgw.core.labels import Labels
 from distgw.graph.build import assemble
-from distgw.graph.build.edge_blocks import EdgeBlock, block_items, slices
+from distgw.graph.build.edge_blocks import EdgeBlock, block_items, slices, stored_blocks
 from distgw.interop.network import Network
-from distgw.io.edges import network_block
+from distgw.io.edges import adjacency_block, check_kinds, matrix_block, matrix_nodes, network_block
 from distgw.io.files import File, opened
-from distgw.io.formats import gt, market
-from distgw.io.formats.gml import read_gml, read_pajek
-from distgw.io.formats.graphml import read_graphml
-from distgw.io.formats.matrices import read_adjacency, read_mat, read_numpy
+from distgw.io.formats import gt, market, parquet
+from distgw.io.formats.gml import read_gml
+from distgw.io.formats.matrices import read_mat, read_numpy
 from distgw.io.formats.metis import read_metis
-from distgw.io.text.dialects import ReadOptions
-from distgw.io.text.edgelist import import_edge_lists
+from distgw.io.formats.pajek import read_pajek
+from distgw.io.formats.xml_graphs import read_xml
+from distgw.io.text.adjacency import find_matrix, read_matrix
+from distgw.io.text.dialects import DIMACS, ReadOptions
+from distgw.io.text.edgelist import INSPECTORS, import_edge_lists
 from distgw.runtime import Facts, Run
 
 NETWORK_READERS: dict[str, Callable[[File, str | None], Network]] = {
     "gml": read_gml,
-    "graphml": read_graphml,
+    "graphml": read_xml,
+    "gexf": read_xml,
     "pajek": read_pajek,
     "gt": gt.read_gt,
 }
-BLOCK_READERS: dict[str, Callable[[File, ReadOptions], Iterator[EdgeBlock]]] = {
-    "metis": read_metis,
-    "npz": partial(read_adjacency, read_numpy),
-    "mat": partial(read_adjacency, read_mat),
-}
-FORMATS = ("edges", "parquet", "mtx", *BLOCK_READERS, *NETWORK_READERS)
+MATRIX_READERS: dict[str, Callable[[File], Any]] = {"npz": read_numpy, "mat": read_mat}
 
-_SUFFIXES = {f".{name}": name for name in FORMATS} | {".graph": "metis", ".pq": "parquet"}
+_SUFFIXES = {
+    **{
+        f".{name}": name
+        for name in ("parquet", "metis", *INSPECTORS, *MATRIX_READERS, *NETWORK_READERS)
+    },
+    ".graph": "metis",
+    ".pq": "parquet",
+    ".npy": "npz",
+    ".paj": "pajek",
+}
 _OPENINGS = {
     "mtx": market.BANNER,
     "gt": re.compile(gt.MAGIC),
     "parquet": re.compile(rb"PAR1\x15"),
-    "graphml": re.compile(rb"\s*<(\?xml|graphml)"),
+    "gexf": re.compile(rb"(?s)\s*(<[?!].{0,2000}?>\s*)?<gexf\b"),
+    "graphml": re.compile(rb"(?i)\s*<(\?xml|graphml|!--|!doctype|html|graph[\s>])"),
     "pajek": re.compile(rb"(?i)\s*(%[^\n]*\n\s*)*\*(vertices|network)\s"),
     "gml": re.compile(rb'\s*(Creator\s+"[^"]*"\s+)?(Version\s+\S+\s+)?graph\s+\[\s'),
+    "dimacs": DIMACS,
+}
+_APPLIES = {
+    "header": ["edges", "adjacency"],
+    "decimal": ["edges", "adjacency"],
+    "comments": ["edges"],
+    "columns": ["edges", "parquet"],
+    "bipartite": ["edges", "adjacency", "parquet", "mtx", *MATRIX_READERS],
 }
 
 
 def format_of(file: File) -> str:
     """The format that the file's first bytes show, or else its name."""
     with opened(file) as stream:
-        start = stream.read(4096).removeprefix(b"\xef\xbb\xbf")
+        start = stream.read(1 << 15).removeprefix(b"\xef\xbb\xbf")
     shown = (name for name, pattern in _OPENINGS.items() if pattern.match(start))
     return next(shown, _SUFFIXES.get(file.suffix, "edges"))
 
 
-def shared_format(files: Sequence[File]) -> str:
+def shared_format(files: Sequence[File], options: ReadOptions | None = None) -> str:
+    """The format of all these files. With `options`, a text table may prove to be a matrix."""
     formats = {format_of(file): file.name for file in files}
     if len(formats) > 1:
         found = ", ".join(f"{name} is {kind}" for kind, name in formats.items())
         raise InputError(f"The files differ in format: {found}. Name those of one format.")
+    if "edges" in formats and options and find_matrix(files[0], options) is not None:
+        return "adjacency"
     return next(iter(formats))
 
 
 def build_graph(
-    run: Run, files: Sequence[File], kind: str, options: ReadOptions, merge: str | None
+    run: Run,
+    files: Sequence[File],
+    kind: str,
+    options: ReadOptions,
+    merge: str | None,
+    nodes: Labels | None = None,
 ) -> Facts:
     """Run the rounds that make a graph of files in one format, and return its summary."""
     _check_options(files, kind, options)
-    if kind in ("edges", "mtx"):
-        summary = import_edge_lists(run, files, options, merge, is_matrix=kind == "mtx")
+    if kind in INSPECTORS:
+        summary = import_edge_lists(run, files, kind, options, merge, nodes)
     elif kind == "parquet":
-        from distgw.io.formats.parquet import parse_parquet
-
-        summary = assemble.assemble(run, "edges", parse_parquet(run, files, options), merge)
+        shares = run.runner.call(parquet.share_out, files, options.edges)
+        blocks = stored_blocks("edges", run.round("edges", parquet.parse_share, shares))
+        built = assemble.build(run, blocks, merge, added=nodes)
+        check_kinds(built, shares[0].kinds)
+        summary = built.directed_summary
     else:
-        facts = run.once("edges", _parse_whole, kind, options, files[0])
-        summary = assemble.assemble(run, "edges", [facts], merge) | facts["notes"]
+        summary = _import_whole(run, files[0], kind, options, merge, nodes)
     return summary | {"format": kind}
 
 
 def _check_options(files: Sequence[File], kind: str, options: ReadOptions) -> None:
-    if len(files) > 1 and kind not in ("edges", "parquet"):
+    if len(files) > 1 and kind not in ("edges", "parquet", "sif"):
         raise InputError(f"Each {kind} file is a whole graph, and {len(files)} match. Name one.")
-    applies = {"header": ["edges"], "decimal": ["edges"], "columns": ["edges", "parquet"]}
-    for name, kinds in applies.items():
+    for name, kinds in _APPLIES.items():
         if kind not in kinds and getattr(options, name) is not None:
             raise InputError(f"{option(name)} does not apply to {files[0].name}, a {kind} file.")
 
 
-def _parse_whole(kind: str, options: ReadOptions, file: File) -> Iterator[tuple[str, Any]]:
-    notes = {}
-    if kind in BLOCK_READERS:
-        blocks = BLOCK_READERS[kind](file, options)
+def _import_whole(
+    run: Run, file: File, kind: str, options: ReadOptions, merge: str | None, nodes: Labels | None
+) -> Facts:
+    facts = run.once("edges", _parse_whole, file, kind, options, merge)
+    blocks = stored_blocks("edges", [facts])
+    if "shape" in facts:
+        listed = matrix_nodes(facts["shape"], int(kind == "metis"), options.bipartite, nodes)
+        built = assemble.build(run, blocks, merge, listed=listed)
     else:
+        built = assemble.build(run, blocks, merge, added=nodes)
+    summary = built.directed_summary if facts["is_directed"] else built.summary
+    return summary | {name: facts[name] for name in ("edge_attributes",) if name in facts}
+
+
+def _parse_whole(
+    file: File, kind: str, options: ReadOptions, merge: str | None
+) -> Iterator[tuple[str, Any]]:
+    """The edge blocks of a file, and as facts the `shape` of one whose ends are positions."""
+    facts: Facts = {"is_directed": kind != "metis" and not options.bipartite}
+    blocks: Iterator[EdgeBlock]
+    if kind == "metis":
+        blocks = read_metis(file, options, facts)
+    elif kind in NETWORK_READERS:
         network = NETWORK_READERS[kind](file, options.encoding)
-        blocks = iter([network_block(network, options.weight, file.name)])
-        notes["edge_attributes"] = ", ".join(network.edge_attributes) or None
-    yield from block_items(piece for block in blocks for piece in slices(block))
-    yield "notes", notes
+        blocks = slices(network_block(network, options.weight, merge, file.name))
+        facts["is_directed"] = network.is_directed
+        facts["edge_attributes"] = ", ".join(network.edge_attributes) or None
+    else:
+        matrix = read_matrix(file, options) if kind == "adjacency" else MATRIX_READERS[kind](file)
+        if isinstance(matrix, pd.DataFrame):
+            blocks = slices(adjacency_block(matrix, options.edges, file.name))
+        else:
+            facts["shape"] = list(matrix.shape)
+            blocks = slices(matrix_block(matrix, options.edges, file.name))
+    yield from block_items(blocks)
+    yield from facts.items()

@@ -14,8 +14,8 @@ from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult
 from distgw.interop.network import Network
 from distgw.io.attach import key_columns, matched, table_of
-from distgw.io.formats.graphml import LABEL_TYPE
-from distgw.io.text.spelling import joined
+from distgw.io.formats.xml_graphs import LABEL_TYPE
+from distgw.tables.spelling import joined
 
 _TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"} | {

@@ -26,7 +26,7 @@ def read_gt(file: File, _encoding: str | None) -> Network:
     if source.array("u1", 8).tobytes() != MAGIC + b"\x01\x00":
         raise InputError(f"{file.name} is not a little-endian graph-tool file of version 1.")
     source.lists(1, "u1")  # A comment.
-    source.array("u1", 1)  # Whether the graph is directed.
+    is_directed = bool(source.array("u1", 1)[0])
     n_nodes = source.count()
     id_bytes = next((size for size in (1, 2, 4) if n_nodes < 256**size), 8)
     degrees, targets = source.lists(n_nodes, f"<u{id_bytes}")
@@ -35,7 +35,7 @@ def read_gt(file: File, _encoding: str | None) -> Network:
     ends = np.column_stack([np.repeat(np.arange(n_nodes), degrees), targets.astype(np.int64)])
     _, nodes, edges = _properties(source, (1, n_nodes, len(targets)))
     names = (nodes[name] for name in ("name", "label") if name in nodes)
-    return Network(first_distinct(names, np.arange(n_nodes)), ends, edges, nodes)
+    return Network(first_distinct(names, np.arange(n_nodes)), ends, edges, nodes, is_directed)
 
 
 class _Source:

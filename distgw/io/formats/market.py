@@ -11,8 +11,8 @@ from distgw.io.content import encoding_of, text_blocks
 from distgw.io.files import File
 from distgw.io.limits import check_declared_nodes
 from distgw.io.text.layout import first_rows, opening
-from distgw.io.text.numerals import as_numbers
 from distgw.io.text.rows import LineError, Syntax, TextRows, rows_of
+from distgw.tables.numerals import as_numbers
 
 BANNER = re.compile(rb"\s*%+ ?MatrixMarket([^\r\n]*)", re.IGNORECASE)
 
@@ -25,7 +25,7 @@ class Market(NamedTuple):
     file: File
     encoding: str
     first_line: int
-    n_nodes: int
+    shape: tuple[int, int]
     n_entries: int
     is_dense: bool
     is_complex: bool
@@ -33,12 +33,13 @@ class Market(NamedTuple):
     mirror: int
     """The factor that gives one triangle from the other, or 0 if both are listed."""
 
-    def check_count(self, n_found: int) -> None:
-        if n_found != self.n_entries:
-            raise InputError(
-                f"{self.file.name} declares {self.n_entries:,} entries and holds {n_found:,}. "
-                "If it is cut short, fetch it again."
-            )
+
+def check_count(file: File, n_found: int, n_declared: int, *others: int) -> None:
+    if n_found not in (n_declared, *others):
+        raise InputError(
+            f"{file.name} declares {n_declared:,} entries and holds {n_found:,}. "
+            "If it is cut short, fetch it again."
+        )
 
 
 def inspect_market(file: File, encoding: str | None) -> Market:
@@ -49,20 +50,21 @@ def inspect_market(file: File, encoding: str | None) -> Market:
     is_dense, is_complex = "array" in words, "complex" in words
     mirror = next((_MIRRORS[word] for word in words if word in _MIRRORS), 0)
     rows, lines = first_rows(text, Syntax(" "))
-    sizes = r"(\d{1,18}) \1" if is_dense else r"(\d{1,18}) \1 \d{1,18}"
+    sizes = r"(\d{1,18}) \1" if is_dense else r"\d{1,18} \d{1,18} \d{1,18}"
     if not rows or not re.fullmatch(sizes, " ".join(rows[0]), re.ASCII):
         raise LineError(
             lines[0] if rows else 0,
-            "a square matrix begins with its rows, as many columns, and its entries, such as '4 4 "
-            f"2'. If this is a plain list of edges, read it with {option('format', 'edges')}.",
+            "a matrix begins with its numbers of rows, columns and entries, such as '4 4 2'. "
+            f"If this is a plain list of edges, read it with {option('format', 'edges')}.",
         ).within(file)
-    n_nodes, n_entries = int(rows[0][0]), int(rows[0][-1])
+    shape, n_entries = (int(rows[0][0]), int(rows[0][1])), int(rows[0][-1])
+    n_nodes = max(shape)
     if is_dense:
         n_entries = n_nodes * (n_nodes + mirror) // 2 if mirror else n_nodes**2
     check_declared_nodes(file.name, n_nodes, 2 * n_entries)
     has_values = "pattern" not in words if words else len(rows[-1]) > 2
     return Market(
-        file, encoding, lines[0] + 1, n_nodes, n_entries, is_dense, is_complex, has_values, mirror
+        file, encoding, lines[0] + 1, shape, n_entries, is_dense, is_complex, has_values, mirror
     )
 
 
@@ -73,16 +75,19 @@ def read_market(file: File) -> Any:
     market = inspect_market(file, None)
     if market.is_complex:
         raise InputError(f"{file.name} holds complex numbers, and real ones are needed.")
+    if (n := market.shape[0]) != market.shape[1]:
+        raise InputError(
+            f"{file.name} has {n:,} rows and other columns. A square matrix is needed."
+        )
     try:
         blocks = rows_of(file, text_blocks(file, market.encoding), Syntax(" "))
         entries = [_entries(block, market) for block in blocks]
     except LineError as error:
         raise error.within(file) from None
     places, values = map(np.concatenate, zip(*entries, strict=True))
-    market.check_count(len(values))
-    n = market.n_nodes
+    check_count(file, len(values), market.n_entries)
     if not market.is_dense:
-        columns, rows = places[1::2] - 1, places[::2] - 1
+        columns, rows = places[1::2], places[::2]
     elif market.mirror:  # Column after column, from the diagonal down.
         columns, rows = np.triu_indices(n, market.mirror < 0)
     else:
@@ -99,7 +104,7 @@ def _entries(rows: TextRows, market: Market) -> tuple[Array, Array]:
     rows.keep(rows.lines >= market.first_line)
     places = np.empty(0, np.int64)
     if not market.is_dense:
-        places = rows.nodes_up_to(market.n_nodes, rows.select([0, 1], "an index"))
+        places = rows.nodes_up_to(market.shape[0], rows.select([0, 1], "an index"))
     if not market.has_values:
         return places, np.ones(len(rows))
     values = as_numbers(rows.texts(rows.select([0 if market.is_dense else 2], "the value")))

@@ -2,26 +2,16 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from distgw.core.errors import InputError, name_some
-from distgw.graph.build.edge_blocks import EdgeBlock
 from distgw.io.content import check_fits, whole
-from distgw.io.edges import matrix_block
 from distgw.io.files import File, explained
 from distgw.io.limits import check_declared_nodes
-from distgw.io.text.dialects import ReadOptions
 
 USUAL_NAMES = ("A", "W", "network", "adjacency", "adj")
-
-
-def read_adjacency(
-    read: Callable[[File], Any], file: File, options: ReadOptions
-) -> Iterator[EdgeBlock]:
-    yield matrix_block(read(file), options.weight, file.name)
 
 
 def read_numpy(file: File) -> Any:

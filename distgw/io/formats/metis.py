@@ -8,14 +8,15 @@ import numpy as np
 
 from distgw.core.arrays import Array, offsets_of
 from distgw.core.errors import InputError, option
-from distgw.graph.build.edge_blocks import EdgeBlock, integer_block
+from distgw.graph.build.edge_blocks import EdgeBlock, positions_block
 from distgw.io.content import encoding_of, text_blocks
 from distgw.io.edges import bad_weight_message, bad_weights
 from distgw.io.files import File
 from distgw.io.limits import check_declared_nodes
 from distgw.io.text.dialects import ReadOptions
-from distgw.io.text.numerals import as_numbers
 from distgw.io.text.rows import LineError, Syntax, TextRows
+from distgw.runtime import Facts
+from distgw.tables.numerals import as_numbers
 
 _SIZES = re.compile(r"(\d{1,18}) (\d{1,18})(?: 0*([01]{1,3})(?: (\d{1,9}))?)?", re.ASCII)
 
@@ -28,7 +29,8 @@ class Sizes(NamedTuple):
     has_weights: bool
 
 
-def read_metis(file: File, options: ReadOptions) -> Iterator[EdgeBlock]:
+def read_metis(file: File, options: ReadOptions, facts: Facts) -> Iterator[EdgeBlock]:
+    """The edges as positions. Once all are read, `facts` has the `shape` of the matrix."""
     sizes, n_arcs, n_loops = None, 0, 0
     try:
         for rows, nodes in _numbered_rows(file, options.encoding):
@@ -52,7 +54,7 @@ def read_metis(file: File, options: ReadOptions) -> Iterator[EdgeBlock]:
         )
     if options.weight not in (None, False) and not sizes.has_weights:
         raise InputError(f"{file.name} has no edge weights. Leave out {option('weight')}.")
-    yield integer_block(np.empty(0, np.int32), lone=np.arange(1, sizes.n_nodes + 1))
+    facts["shape"] = [sizes.n_nodes] * 2
 
 
 def _numbered_rows(file: File, encoding: str | None) -> Iterator[tuple[TextRows, Array]]:
@@ -81,7 +83,7 @@ def _sizes(rows: TextRows) -> Sizes:
             rows.lines[0], f"the counts of nodes and edges belong here. {_other_format()}"
         )
     has_size, has_node_weights, has_weights = map(int, (found[3] or "").zfill(3))
-    n_leading = has_size + has_node_weights * int(found[4] or 1)
+    n_leading = has_size + has_node_weights * max(int(found[4] or 1), 1)
     return Sizes(int(found[1]), int(found[2]), n_leading, bool(has_weights))
 
 
@@ -99,7 +101,7 @@ def _block(rows: TextRows, nodes: Array, sizes: Sizes, weighted: bool) -> EdgeBl
     if sizes.has_weights and weighted:
         weights = as_numbers(rows.texts(fields + 1))
         rows.refuse_fields(fields[bad_weights(weights)], bad_weight_message())
-    return integer_block(np.column_stack([np.repeat(nodes, degrees), neighbors]), weights)
+    return positions_block(np.column_stack([np.repeat(nodes - 1, degrees), neighbors]), weights)
 
 
 def _other_format() -> str:

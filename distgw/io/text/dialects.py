@@ -1,21 +1,33 @@
-"""How to read an edge list: plain, or as KONECT, Matrix Market or NetworkX writes it."""
+"""How to read a list of edges: plain, KONECT, NetworkX, SIF, DIMACS or Matrix Market."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from distgw.core.errors import InputError
-from distgw.io.columns import Column, EdgeColumns, WeightOption, choose_columns
+from distgw.core.errors import InputError, option
 from distgw.io.content import encoding_of
+from distgw.io.edges import check_square, two_kinds
 from distgw.io.files import File
-from distgw.io.formats.market import Market, inspect_market
-from distgw.io.text.headers import Row, may_be_names
-from distgw.io.text.layout import Layout, find_layout, first_rows, opening
-from distgw.io.text.numerals import decimal_mark
-from distgw.io.text.rows import Syntax
+from distgw.io.formats.market import inspect_market
+from distgw.io.limits import check_declared_nodes
+from distgw.io.text.layout import Layout, TextOptions, find_layout, first_rows, opening
+from distgw.io.text.rows import ANY_WIDTH, LineError, Syntax
+from distgw.tables.columns import (
+    ROWS_JUDGED,
+    Column,
+    EdgeColumns,
+    EdgeOptions,
+    Head,
+    WeightOption,
+    edge_columns,
+)
+from distgw.tables.header import EdgeTable, Row, usual_width
+from distgw.tables.numerals import decimal_mark, is_number
 
-ANY_WIDTH = 2**31 - 1
 THIRD_COLUMN = 2
+DIMACS = re.compile(
+    rb"(?:(?:c(?:[ \t][^\r\n]*)?)?(?:\r\n|\r|\n))*+p +[a-z]+ +(\d{1,18}) +(\d{1,18})\b"
+)
 
 _KONECT = re.compile(rb"\s*% *(sym|asym|bip)[ \t]+(\w*(?:weighted|signed|positive|dynamic))\b")
 _ATTRIBUTES = re.compile(rb"[ \t,;]\{(?:\}|'[^\r\n]*)")
@@ -23,10 +35,29 @@ _ATTRIBUTES = re.compile(rb"[ \t,;]\{(?:\}|'[^\r\n]*)")
 
 class ReadOptions(NamedTuple):
     weight: WeightOption = None
-    header: bool | None = None
     columns: Sequence[Column] | None = None
+    bipartite: bool | None = None
+    header: bool | None = None
     encoding: str | None = None
     decimal: str | None = None
+    comments: bool | None = None
+
+    @property
+    def edges(self) -> EdgeOptions:
+        return EdgeOptions(self.weight, self.columns, self.bipartite)
+
+    @property
+    def text(self) -> TextOptions:
+        return TextOptions(self.header, self.encoding, self.decimal, self.comments)
+
+
+class Declared(NamedTuple):
+    """What a file says of itself above its edges, whose nodes it numbers from 1."""
+
+    shape: tuple[int, int]
+    counts: tuple[int, ...]
+    """The numbers of rows that agree with it."""
+    is_symmetric: bool
 
 
 class EdgeList(NamedTuple):
@@ -35,45 +66,131 @@ class EdgeList(NamedTuple):
     file: File
     layout: Layout
     columns: EdgeColumns
+    width: int = ANY_WIDTH
     decimal: str | None = None
-    bipartite: bool = False
-    """Whether each of the two columns numbers nodes of its own."""
+    bipartite: bool | None = None
+    kinds: tuple[str, str] | None = None
     attribute: str | None = None
     """If the rows end in dictionaries, the key of the weight."""
-    market: Market | None = None
-    doubted: Row | None = None
-    """The ends of the first edge, if they may yet prove to be a header."""
+    declared: Declared | None = None
+    skipped_tags: bytes = b""
+    """The letters that start rows which are no edges."""
+    has_many_targets: bool = False
+    """Whether every field from the target on is one, as in SIF."""
 
 
 def inspect_edge_list(file: File, options: ReadOptions) -> EdgeList | None:
     """How to read a file, or None if it has no rows."""
-    encoding = encoding_of(file, options.encoding)
-    text, weight, attribute = opening(file, encoding), options.weight, None
+    text, attribute = opening(file, encoding_of(file, options.encoding)), None
     if _has_attributes(text):
-        attribute = weight if isinstance(weight, str) else "weight"
+        attribute = options.weight if isinstance(options.weight, str) else "weight"
         text = with_weight_column(text, attribute)
-        weight = False if weight is False else THIRD_COLUMN
-    layout = find_layout(file, text, encoding, options.header)
+        options = options._replace(weight=False if options.weight is False else THIRD_COLUMN)
+    layout = _edge_layout(file, text, options)
     if not layout.sample:
         return None
-    # With too few columns, parsing tells the user at which line a node is missing.
-    width = layout.width if layout.names else max(layout.width, 2)
-    konect = _KONECT.match(text)
-    if konect and weight is None:  # A fourth column is a time.
-        weight = THIRD_COLUMN if konect[2] != b"unweighted" and width > 2 else False
-    columns = choose_columns(layout.names, width, options.columns, weight, file.name)
-    column = columns.weight
-    weights = [row[column] for row in layout.sample if column is not None and column < len(row)]
-    ignores_extras = not layout.names and (weight is not None or options.columns is not None)
+    width = max(
+        layout.width, 1 if layout.names else 2
+    )  # Parsing then says where a node is missing.
+    if konect := _KONECT.match(text):
+        options = _with_konect(options, konect, width)
+    head = _head(file, text, layout, width)
+    columns = edge_columns(head, options.edges)
+    weights = [] if columns.weight is None else head.cells(columns.weight)[: len(layout.sample)]
+    is_told = options.weight is not None or options.columns is not None
     return EdgeList(
         file,
-        layout._replace(sample=[], width=ANY_WIDTH if ignores_extras else width),
+        layout._replace(sample=layout.sample[:20], lines=()),
         columns,
+        ANY_WIDTH if is_told and not layout.names else width,
         options.decimal or decimal_mark(file.name, weights),
-        bipartite=bool(konect and konect[1] == b"bip"),
-        attribute=attribute,
-        doubted=_doubted(layout, columns) if options.header is None else None,
+        options.bipartite,
+        two_kinds(head, columns, options.edges),
+        attribute,
+        has_many_targets=(layout.names, options.columns, width, columns)
+        == (None, None, 3, (0, 2, None))
+        and layout.syntax.separator in " \t",
     )
+
+
+def _edge_layout(file: File, text: bytes, options: ReadOptions) -> Layout:
+    layout = find_layout(file, EdgeTable(), options.text, text)
+    if layout.names and len(layout.names) != usual_width(layout.sample or [layout.names]):
+        return layout._replace(names=None) if all(map(str.isdigit, layout.names)) else layout
+    if layout.names or options.header is not None or not layout.sample:
+        return layout
+    top, *body = layout.sample
+    are_numbers = [all(map(is_number, row)) for row in layout.sample]
+    is_odd = len(body) >= 5 and all(are_numbers[1:]) and not are_numbers[0]
+    widths = {*map(len, body)}
+    are_sizes = len(body) > 1 == len(widths) and len(top) not in widths and "".join(top).isdigit()
+    if is_odd or are_sizes or (layout.n_titles and layout.may_have_header):
+        raise LineError(layout.lines[0], header_in_doubt(top, "unlike the rows below")).within(file)
+    if layout.n_titles and not all(map(is_number, top[:2])):
+        # Above text labels, words may as well be a faulty row, which parsing will point out.
+        return layout._replace(first_line=0, n_titles=0)
+    return layout
+
+
+def header_in_doubt(row: Row, reason: str) -> str:
+    return (
+        f"{row} may be a header or an edge, since it is {reason}. Pass {option('header', True)} to "
+        f"pass over it, or {option('header', False)}."
+    )
+
+
+def _head(file: File, text: bytes, layout: Layout, width: int) -> Head:
+    rows = layout.sample
+    if width > 2 and len(rows) > 100:  # Two columns show what they share only in many rows.
+        more, lines = first_rows(text, layout.syntax._replace(marked_widths=None), ROWS_JUDGED)
+        rows = [row for row, line in zip(more, lines, strict=True) if line >= layout.first_line]
+
+    def cells(column: int) -> Row:
+        return [row[column] if column < len(row) else "" for row in rows or layout.sample]
+
+    return Head(file.name, layout.names, width, cells)
+
+
+def _with_konect(options: ReadOptions, banner: re.Match[bytes], width: int) -> ReadOptions:
+    weight = THIRD_COLUMN if banner[2] != b"unweighted" and width > 2 else False  # Then a time.
+    return options._replace(
+        weight=weight if options.weight is None else options.weight,
+        columns=options.columns or (0, 1),
+        bipartite=banner[1] == b"bip" or options.bipartite,
+    )
+
+
+def inspect_sif(file: File, options: ReadOptions) -> EdgeList:
+    """Each row has a source, a type of interaction, and any number of targets."""
+    encoding = encoding_of(file, options.encoding)
+    syntax = Syntax("\t" if b"\t" in opening(file, encoding) else " ")
+    columns = EdgeColumns(0, 2, None)
+    return EdgeList(file, Layout(encoding, syntax), columns, has_many_targets=True)
+
+
+def inspect_dimacs(file: File, options: ReadOptions) -> EdgeList:
+    """Below `p edge 5 4`, a row such as `e 1 2` or `a 1 2 7` for each edge, or just `1 2`."""
+    encoding = encoding_of(file, options.encoding)
+    text = opening(file, encoding)
+    if not (sizes := DIMACS.match(text)):
+        raise InputError(f"{file.name} lacks the line of sizes of DIMACS, such as 'p edge 5 4'.")
+    n_nodes, n_edges = int(sizes[1]), int(sizes[2])
+    check_declared_nodes(file.name, n_nodes, 2 * n_edges)
+    rows, _ = first_rows(text[sizes.end() :].partition(b"\n")[2], Syntax(" "), ROWS_JUDGED)
+    example = next((row for row in rows if row[0][:1] not in "cn"), ["e", "", ""])
+    source = int(not is_number(example[0]))
+    weight = source + 2 if options.weight is None and len(example) == source + 3 else options.weight
+    head = Head(file.name, None, len(example), lambda column: example[column : column + 1])
+    if weight is None and len(example) > source + 3:
+        raise InputError(
+            f"{file.name} has several numbers on an edge. Choose with {option('weight')}."
+        )
+    columns = edge_columns(head, EdgeOptions(weight, (source, source + 1)))
+    # Files count an edge that they list both ways either once or twice.
+    counts = (n_edges, 2 * n_edges, n_edges // 2) if example[0] == "e" else (n_edges,)
+    declared = Declared((n_nodes, n_nodes), counts, example[0] != "a")
+    layout = Layout(encoding, Syntax(" "))
+    return EdgeList(file, layout, columns, declared=declared, skipped_tags=b"cnp")
 
 
 def inspect_matrix(file: File, options: ReadOptions) -> EdgeList:
@@ -84,11 +201,14 @@ def inspect_matrix(file: File, options: ReadOptions) -> EdgeList:
             f"{file.name} holds a dense or complex matrix. Read it with scipy.io.mmread, and pass "
             "real values to as_graph."
         )
-    weight = options.weight
-    if weight is None:
-        weight = THIRD_COLUMN if market.has_values else False
-    layout = Layout(market.encoding, Syntax(" "), market.first_line, None, ANY_WIDTH, "sizes", [])
-    return EdgeList(file, layout, choose_columns(None, 3, None, weight, file.name), market=market)
+    check_square(market.shape, options.bipartite, file.name)
+    weight = (market.has_values and THIRD_COLUMN) if options.weight is None else options.weight
+    columns = edge_columns(Head(file.name, None, 3, lambda _: []), EdgeOptions(weight, (0, 1)))
+    if options.bipartite and market.mirror:
+        raise InputError(f"{file.name} is symmetric, so its rows and columns are the same nodes.")
+    declared = Declared(market.shape, (market.n_entries,), bool(market.mirror))
+    layout = Layout(market.encoding, Syntax(" "), market.first_line)
+    return EdgeList(file, layout, columns, bipartite=options.bipartite, declared=declared)
 
 
 def with_weight_column(text: bytes, key: str) -> bytes:
@@ -100,14 +220,6 @@ def with_weight_column(text: bytes, key: str) -> bytes:
         return attributes[0][:1] + (found[1] if found else b"1")
 
     return _ATTRIBUTES.sub(weight, text)
-
-
-def _doubted(layout: Layout, columns: EdgeColumns) -> Row | None:
-    first, *below = layout.sample
-    is_typed = layout.syntax.separator == " " and len(below) < 20  # People type no header.
-    if layout.names or is_typed or not may_be_names(first, below):
-        return None
-    return [first[columns.source], first[columns.target]]
 
 
 def _has_attributes(text: bytes) -> bool:

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from distgw.core.arrays import Array, offsets_of
 from distgw.core.errors import InputError, option
+from distgw.graph.dictionary import Spans, TextDictionary
 from distgw.io.files import File
 from distgw.io.limits import check_line_length
-from distgw.io.text.numerals import as_numbers
-from distgw.io.text.spelling import SHEET_ERROR
-from distgw.io.text.tokenizer import find_fields, gather_text, parse_integers
+from distgw.io.text.tokenizer import HASH, PERCENT, QUOTE, find_fields, parse_integers
+from distgw.tables.numerals import as_numbers
+from distgw.tables.spelling import SHEET_ERROR
 
 
 class LineError(InputError):
@@ -28,6 +29,11 @@ class LineError(InputError):
         return InputError(f"{file.name}, line {first_line + self.line + 1}: {self.problem}")
 
 
+ANY_WIDTH = 2**31 - 1
+MARK_IN_DOUBT = (
+    "this line may be a comment or data. Put its first field in quotes if it is data, and else "
+    "delete it"
+)
 UNCLOSED_QUOTE = "a quote opens here and is never closed."
 _ERROR_IN_FRONT = re.compile(rf"#(?<![^\r\n]#)({SHEET_ERROR})".encode())
 
@@ -36,6 +42,8 @@ class Syntax(NamedTuple):
     separator: str
     margin: int = 0
     """The empty columns to the left of a table that does not start in a sheet's corner."""
+    marked_widths: range | None = None
+    """The widths at which a row that starts with # or % is kept. By default it is a comment."""
 
 
 class TextRows:
@@ -48,7 +56,7 @@ class TextRows:
             text = _ERROR_IN_FRONT.sub(rb'"\g<0>"', text)
         ended = text if text.endswith((b"\n", b"\r")) or not text else text + b"\n"
         self.text = np.frombuffer(ended, np.uint8).copy()
-        self.fields = find_fields(self.text, ord(syntax.separator))
+        self.fields = find_fields(self.text, ord(syntax.separator), bool(syntax.marked_widths))
         self.rest = text[self.fields.n_bytes :]
         """What follows the last whole row, if the text ends inside quotes."""
         self.firsts = self.fields.offsets[:-1].astype(np.int64)
@@ -58,6 +66,10 @@ class TextRows:
         for _ in range(syntax.margin):
             empty = self.fields.starts[self.firsts] == self.fields.stops[self.firsts]
             self.firsts, self.widths = self.firsts + empty, self.widths - empty
+        if (widths := syntax.marked_widths) and (b"#" in text or b"%" in text):
+            self.keep(
+                ~self.are_marked() | ((widths.start <= self.widths) & (self.widths < widths.stop))
+            )
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -69,7 +81,13 @@ class TextRows:
             self.lines[which],
         )
 
-    def cells(self, row: int, most: int = 4096) -> list[str]:
+    def are_marked(self) -> Array:
+        """Which rows start as comments do. A quote in front shows that they are none."""
+        starts = self.fields.starts[self.firsts].astype(np.int64)
+        first, before = self.text[starts], self.text[starts - 1]
+        return np.asarray(((first == HASH) | (first == PERCENT)) & (before != QUOTE))
+
+    def cells(self, row: int, most: int = 1 << 20) -> list[str]:
         """One row's first fields, to look at or to show."""
         span = slice(self.firsts[row], self.firsts[row] + min(self.widths[row], most))
         bounds = zip(self.fields.starts[span], self.fields.stops[span], strict=True)
@@ -109,25 +127,34 @@ class TextRows:
         return values if valid else None
 
     def nodes_up_to(self, n_nodes: int, chosen: Array) -> Array:
-        """The fields as nodes that are numbered from 1."""
+        """The positions of nodes that the fields number from 1."""
         nodes = self.integers(chosen)
         nodes = as_numbers(self.texts(chosen)) if nodes is None else nodes
         valid = (nodes >= 1) & (nodes <= n_nodes) & (nodes == np.floor(nodes))
         self.refuse_fields(chosen[~valid], f"the nodes are numbered from 1 to {n_nodes:,}.")
-        return nodes.astype(np.int64, copy=False)
+        return nodes.astype(np.int64, copy=False) - 1
 
     def texts(self, chosen: Array) -> pa.Array:
-        offsets, data = gather_text(self.text, self.fields, chosen)
-        texts = pa.LargeStringArray.from_buffers(
-            len(chosen), pa.py_buffer(offsets), pa.py_buffer(data)
-        )
+        texts = self.spans(chosen).to_arrow()
+        return self._validated(texts, chosen, np.arange(len(chosen)))
+
+    def coded(self, chosen: Array) -> tuple[pa.Array, Array]:
+        """The distinct texts of some fields, and which of them each field holds."""
+        dictionary = TextDictionary()
+        codes = dictionary.add(self.spans(chosen))
+        return self._validated(dictionary.texts, chosen, codes), codes
+
+    def spans(self, chosen: Array) -> Spans:
+        return Spans.within(self.text, self.fields.starts[chosen], self.fields.stops[chosen])
+
+    def _validated(self, texts: pa.Array, chosen: Array, codes: Array) -> pa.Array:
         try:
             texts.validate(full=True)
         except pa.ArrowInvalid:
             cells = texts.cast(pa.large_binary()).to_pylist()
-            field = chosen[[cell.decode(errors="ignore").encode() != cell for cell in cells]][0]
+            faulty = np.array([cell.decode(errors="ignore").encode() != cell for cell in cells])
             raise LineError(
-                self.lines[np.searchsorted(self.firsts, field, "right") - 1],
+                self.lines[np.searchsorted(self.firsts, chosen[faulty[codes]][0], "right") - 1],
                 "this is not UTF-8 text. Save it so, or name its encoding: "
                 f"{option('encoding', 'cp1252')}.",
             ) from None

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 from distgw.core import checks
 from distgw.core.arrays import Array, offsets_of
 from distgw.core.errors import InputError
-from distgw.io.columns import names_nodes
 from distgw.io.content import text_blocks
 from distgw.io.files import File
-from distgw.io.text.headers import Row
-from distgw.io.text.numerals import GAPS, MARKS, are_numbers, as_numbers, decimal_mark
-from distgw.io.text.rows import LineError, Syntax, rows_of
-from distgw.io.text.spelling import as_meant
+from distgw.io.text.layout import Layout
+from distgw.io.text.rows import MARK_IN_DOUBT, LineError, rows_of
+from distgw.tables.header import Row
+from distgw.tables.numerals import GAPS, MARKS, are_numbers, as_numbers, decimal_mark
+from distgw.tables.spelling import as_meant
 
 
 class Sheet(NamedTuple):
@@ -39,17 +39,19 @@ class Sheet(NamedTuple):
 
     def as_table(self) -> "Sheet":
         """The sheet, once it is sure that each cell belongs to a column."""
-        names, widths, width = self.names, self.widths, self.width
-        if names and (widths == width + 1).all() and not any(map(names_nodes, names)):
-            return self._replace(names=["", *names])  # R gives its row names no header.
+        widths, width = self.widths, self.width
         if (widths > width).any():
-            raise self._fault(
+            raise self.fault(
                 (widths > width).argmax(),
                 f"there are more fields than the header's {width}. Quote what holds the separator.",
             )
         if width * len(widths) > 100 * len(self.texts):
-            raise self._fault(widths.argmax(), f"this row has {width} fields, and most have few.")
+            raise self.fault(widths.argmax(), f"this row has {width} fields, and most have few.")
         return self
+
+    def head(self, n_rows: int | None) -> "Sheet":
+        lines = self.lines[:n_rows]
+        return self._replace(offsets=self.offsets[: len(lines) + 1], lines=lines)
 
     def column(self, *columns: int) -> pa.Array:
         """A cell from each row, empty where the row is short. Several columns follow each other."""
@@ -82,33 +84,31 @@ class Sheet(NamedTuple):
         if (unread := np.isnan(values) & np.asarray(numbers.is_valid())).any():
             place = int(unread.argmax())
             problem = f"{numbers[place]} is no number with the decimal mark {decimal or '.'!r}."
-            raise self._fault(place % len(self.lines), problem)
+            raise self.fault(place % len(self.lines), problem)
         return values
 
-    def _fault(self, row: int | np.integer, problem: str) -> InputError:
+    def fault(self, row: int | np.integer, problem: str) -> InputError:
         return LineError(self.lines[row], problem).within(self.file)
 
 
-def read_sheet(
-    file: File, encoding: str, syntax: Syntax, first_line: int, has_header: bool
-) -> Sheet:
-    """The rows from `first_line` on, of which the first may name the columns."""
+def read_sheet(file: File, layout: Layout) -> Sheet:
+    """The rows below any header. Words that may be one are taken for one."""
+    layout = layout.with_header() if layout.may_have_header else layout
     texts, widths, lines = [], [], []
     try:
-        for rows in rows_of(file, text_blocks(file, encoding), syntax):
-            rows.keep(rows.lines >= first_line)
+        for rows in rows_of(file, text_blocks(file, layout.encoding), layout.syntax):
+            rows.keep(rows.lines >= layout.first_line)
+            if layout.doubts_marks:
+                rows.refuse(rows.are_marked(), MARK_IN_DOUBT + ".")
             texts.append(rows.texts(rows.all_fields()))
             widths.append(rows.widths)
             lines.append(rows.lines)
     except LineError as error:
         raise error.within(file) from None
-    if sum(map(len, lines)) <= has_header:
+    if not sum(map(len, lines)):
         raise InputError(f"{file.name} holds no rows of data.")
-    cells, offsets = pa.concat_arrays(texts), offsets_of(np.concatenate(widths))[has_header:]
-    names = as_meant(cells[: offsets[0]]).to_pylist() or None
-    return Sheet(
-        file, names, cells[offsets[0] :], offsets - offsets[0], np.concatenate(lines)[has_header:]
-    )
+    offsets = offsets_of(np.concatenate(widths))
+    return Sheet(file, layout.names, pa.concat_arrays(texts), offsets, np.concatenate(lines))
 
 
 def _words(texts: pa.Array) -> Array:

@@ -30,10 +30,11 @@ class Fields(NamedTuple):
 
 
 @kernel
-def find_fields(text: Array, separator: int) -> Fields:
+def find_fields(text: Array, separator: int, keeps_marked: bool) -> Fields:
     """Split a text that ends in a line break. A blank as `separator` means any run of blanks.
 
-    Doubled quotes within quoted fields are made single, in place.
+    Doubled quotes within quoted fields are made single, in place. A line that starts with # or %
+    is a comment, unless `keeps_marked` and it does not read as prose.
     """
     starts, stops = np.empty(len(text), np.uint32), np.empty(len(text), np.uint32)
     offsets, lines = (
@@ -45,7 +46,7 @@ def find_fields(text: Array, separator: int) -> Fields:
         row_start, row_line = place, n_lines
         field = filled = np.int64(offsets[n_rows])
         place = _skip_blanks(text, place, separator)
-        if text[place] == HASH or text[place] == PERCENT:
+        if _is_mark(text[place]) and (not keeps_marked or _is_prose(text, place, separator)):
             while not _ends_line(text[place]):
                 place += 1
         while not _ends_line(text[place]):
@@ -78,6 +79,24 @@ def find_fields(text: Array, separator: int) -> Fields:
 @helper
 def _ends_line(byte: int) -> bool:
     return (byte == NEWLINE) | (byte == RETURN)
+
+
+@helper
+def _is_mark(byte: int) -> bool:
+    return (byte == HASH) | (byte == PERCENT)
+
+
+@helper
+def _is_prose(text: Array, mark: int, separator: int) -> bool:
+    """Whether the mark stands apart, and no field follows a separator without a blank."""
+    place = mark + 1
+    if not (_is_mark(text[place]) or _ends_line(text[place]) or text[place] in (BLANK, TAB)):
+        return False
+    while separator != BLANK and not _ends_line(text[place]):
+        if text[place] == separator and text[place + 1] != BLANK:
+            return False
+        place += 1
+    return True
 
 
 @helper
@@ -147,17 +166,3 @@ def parse_integers(text: Array, fields: Fields, chosen: Array) -> tuple[Array, b
             return values, False
         values[i] = -np.int64(value) if negative else np.int64(value)
     return values, True
-
-
-@kernel
-def gather_text(text: Array, fields: Fields, chosen: Array) -> tuple[Array, Array]:
-    """The chosen fields end to end, and their offsets: the two buffers of an Arrow array."""
-    offsets = np.zeros(len(chosen) + 1, np.int64)
-    for i in range(len(chosen)):
-        offsets[i + 1] = offsets[i] + np.int64(fields.stops[chosen[i]] - fields.starts[chosen[i]])
-    data = np.empty(offsets[-1], np.uint8)
-    for i in range(len(chosen)):
-        start = np.int64(fields.starts[chosen[i]])
-        for step in range(offsets[i + 1] - offsets[i]):
-            data[offsets[i] + step] = text[start + step]
-    return offsets, data

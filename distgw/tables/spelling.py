@@ -2,13 +2,14 @@
 
 import contextlib
 import unicodedata
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from distgw.core.arrays import Array
-from distgw.core.labels import as_text, whole_numbers
+from distgw.core.labels import whole_numbers
 
 ISOLATED = "distgw.isolated"
 """The key of the Parquet metadata that lists, as JSON, the nodes without an edge."""
@@ -45,26 +46,26 @@ def as_meant(texts: pa.Array) -> pa.Array:
 
 
 def are_spoiled(texts: pa.Array) -> Array:
-    """Which labels a spreadsheet has rounded, as in 1.23457E+11, or lost, as in #REF!."""
-    spoiled = rf"^(\d([.,]\d{{1,5}})?E\+\d\d|#({SHEET_ERROR}))$"
-    return np.asarray(pc.match_substring_regex(texts, spoiled))
+    """Which labels were rounded, as 1.23457E+11 or 1.2345678901234568e+18, or lost, as #REF!."""
+    spoiled = np.zeros(len(texts), bool)
+    if any(mark in texts.buffers()[2].to_pybytes() for mark in (b".", b"+", b"#")):
+        by_sheet = rf"\d([.,]\d{{1,5}})?E\+\d\d|#({SHEET_ERROR})"
+        as_float = r"-?(\d\.\d+[eE]\+?(1[6-9]|[2-9]\d)|\de\+(1[6-9]|[2-9]\d)|[1-9]\d{16,}\.0+)"
+        spoiled = np.asarray(pc.match_substring_regex(texts, f"^({by_sheet}|{as_float})$"))
+    return spoiled
 
 
-def in_label_type(texts: pa.Array, nodes: Array) -> Array:
-    """Text as labels of the type of `nodes`. What cannot be one stays text."""
-    if nodes.dtype == object:
-        written, meant = unescaped(texts), as_meant(texts)
-        if not written.equals(meant):  # The graph's own labels may have accents apart.
-            meant = pc.if_else(pc.is_in(written, as_text(nodes)), written, meant)
-        return meant.to_numpy(zero_copy_only=False)
+def integers_or_text(texts: pa.Array, dtype: np.dtype[Any]) -> Array:
+    """Text as integers. What cannot be one stays text."""
     with contextlib.suppress(pa.ArrowInvalid):
         if not pc.any(pc.match_substring(texts, "x", ignore_case=True)).as_py():  # Hexadecimal.
-            return texts.cast(pa.from_numpy_dtype(nodes.dtype)).to_numpy()
+            texts[:100].cast(pa.from_numpy_dtype(dtype))  # Arrow words an error for every value.
+            return np.asarray(texts.cast(pa.from_numpy_dtype(dtype)))
     texts = whole_numbers(texts)
     labels = texts.to_numpy(zero_copy_only=False)
     integer = pc.match_substring_regex(texts, r"^[-+]?\d{1,20}$").to_numpy(zero_copy_only=False)
     labels[integer] = list(map(int, labels[integer]))
-    return labels
+    return np.asarray(labels)
 
 
 def joined(*parts: pa.Array | str) -> bytes:

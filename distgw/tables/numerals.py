@@ -12,7 +12,8 @@ from distgw.core.arrays import Array
 from distgw.core.errors import InputError, option
 
 MARKS = (".", ",")
-GAPS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "None"])
+GAP_WORDS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "None"}
+GAPS = pa.array(sorted(GAP_WORDS))
 INFINITY = "[-+]?[iI]nf"
 
 _SPACERS = "'\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
