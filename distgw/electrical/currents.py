@@ -12,7 +12,6 @@ from distgw.electrical.sampling import check_finite
 from distgw.graph.csr import upper_half
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
-from distgw.graph.pairs import is_label
 from distgw.graph.traversal import components
 from distgw.graph.types import GraphLike, Label, SignalLike
 from distgw.io.convert import input_graph
@@ -140,7 +139,7 @@ def currents(
 
 
 def _terminal(graph: Graph, labels: Any, what: str) -> Array:
-    positions = distinct(graph.positions([labels] if is_label(labels) else labels, what))
+    positions = distinct(graph.positions([labels] if graph.is_label(labels) else labels, what))
     if not len(positions):
         raise InputError(f"There are no {what}. Give at least one node.")
     return positions

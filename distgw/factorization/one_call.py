@@ -18,7 +18,7 @@ from distgw.factorization.mmf import mmf
 from distgw.factorization.result import Factorization
 from distgw.factorization.sources import as_source
 from distgw.graph.types import GraphLike, SignalLike
-from distgw.io.signals import read_signal
+from distgw.io.signals import as_signal
 from distgw.runtime import Client, method
 
 Shift = Annotated[float, Between(-math.inf)]
@@ -185,7 +185,7 @@ def _by_node(
     factors: Factorization, work: Callable[[SignalLike], Array], signal: SignalLike
 ) -> pd.Series | pd.DataFrame:
     if isinstance(signal, str | os.PathLike):
-        signal = read_signal(factors, signal)
+        signal = as_signal(factors, signal)
     values = work(signal)
     if values.ndim == 1:
         return pd.Series(values, factors.index, name=getattr(signal, "name", None) or "value")
