@@ -5,7 +5,16 @@ import numpy as np
 
 import distgw as dg
 from benchmarks.harness import table, timed, to_networkit
-from benchmarks.labelled import FURTHER, NINE, TOP_5000, labelled
+from benchmarks.labelled import (
+    CITATION,
+    FURTHER,
+    GENERATED,
+    HELD_OUT,
+    KNN,
+    NINE,
+    TOP_5000,
+    labelled,
+)
 from distgw.community.evaluation.expansion import draw_trials, score_sets
 
 TELEPORT, TOLERANCE = 0.15, 1e-5
@@ -78,7 +87,7 @@ def default(names=NINE, n_trials=200):
         rows.append({"preparation": 1000 * preparation, **times})
         yield {"graph": name, **rows[-1], "ratio": peer_seconds / seconds}
     total = {column: sum(row[column] for row in rows) for column in rows[0]}
-    yield {"graph": "total", **total, "ratio": total["LTE"] / total["distgw"], "target": 2}
+    yield {"graph": "total", **total, "ratio": total["LTE"] / total["distgw"], "target": 10}
 
 
 def scores(name, n_trials, n_seeds, peers):
@@ -101,10 +110,58 @@ def compare(names, n_trials, n_seeds, peers, mean_target=None):
     yield {"graph": "mean", "seeds": n_seeds, **means, "target": mean_target}
 
 
+def with_weights(graph):
+    """The graph for NetworKit, in units of the mean weight, on which its tolerance depends."""
+    if not graph.weighted:
+        return to_networkit(graph)
+    ends, weights = graph.edges()
+    peer = nk.Graph(graph.n_nodes, weighted=True)
+    peer.addEdges((weights / weights.mean(), tuple(np.array(ends.T, np.uint64, order="C"))))
+    return peer
+
+
+def beside_pagerank(names, n_trials=100):
+    rows = []
+    for name in names:
+        graph, wanted, seeds = trials(name, n_trials)
+        peer_graph = with_weights(graph)
+        peer = PEERS["PageRankNibble"](peer_graph)
+        found = {
+            "auto": dg.expand(graph, seeds),
+            "without a hierarchy": dg.expand(graph, seeds, hierarchy="never"),
+            "ppr": dg.expand(graph, seeds, method="ppr"),
+            "PageRankNibble": by_peer(PEERS["PageRankNibble"](with_weights(graph)), graph, seeds)[
+                0
+            ],
+        }
+        rows.append({method: f1(sets, wanted) for method, sets in found.items()})
+        yield {"graph": name, **rows[-1]}
+    yield {"graph": "mean", **{key: np.mean([row[key] for row in rows]) for key in rows[0]}}
+
+
+@table
+def held_out():
+    """Mean F1 on real graphs that played no part in choosing the default. Target, together with
+    `fitted`: a mean of 0.62, and nowhere 0.10 under PageRankNibble."""
+    yield from beside_pagerank(HELD_OUT)
+
+
+@table
+def fitted():
+    """Mean F1 on the citation and k-NN graphs on which the default was chosen."""
+    yield from beside_pagerank((*CITATION, *KNN))
+
+
+@table
+def generated():
+    """Mean F1 on geometric, triangle-rich, overlapping and weighted models."""
+    yield from beside_pagerank(GENERATED)
+
+
 @table
 def quality(names=NINE, n_trials=200):
     """Mean F1 from random seeds of a random true community, whose size is not given."""
-    yield from compare(names, n_trials, 3, PEERS, mean_target=0.70)
+    yield from compare(names, n_trials, 3, PEERS, mean_target=0.72)
     yield from compare(names, n_trials, 1, ["LTE"])
 
 

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from distgw.community.evaluation.scores import CommunitiesLike, sets_of
-from distgw.community.local.batch import ExpansionMethod
-from distgw.community.local.expand import MAX_SIZE, TELEPORT, TOLERANCE, expand
+from distgw.community.local.expand import MAX_SIZE, TELEPORT, TOLERANCE, ExpansionMethod, expand
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged
 from distgw.core.errors import InputError, option
@@ -27,6 +26,8 @@ from distgw.runtime.table import Table, keep_table
 
 
 class ExpansionTrialsPlan(Plan[Table]):
+    revision = 2
+
     methods: tuple[ExpansionMethod, ...]
     n_trials: Count
     n_seeds: Count

@@ -28,6 +28,8 @@ class Study(Result):
 
 
 class StudyPlan(Plan[Study]):
+    revision = 2
+
     methods: object
     """By name, each a `Method`."""
     n_trials: Count

@@ -2,40 +2,51 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from distgw.community.local.batch import METHODS, ExpansionMethod, expand_batch
 from distgw.community.local.result import Expansion
-from distgw.community.local.workspace import WORKSPACE_BYTES_PER_NODE, Query, Workspace
-from distgw.core.arrays import Array, Ragged, batches, frozen
+from distgw.community.local.tasks import expand_part
+from distgw.community.local.workspace import WORKSPACE_BYTES_PER_NODE, Query
+from distgw.community.multiscale.communities import communities
+from distgw.community.multiscale.result import Communities
+from distgw.core.arrays import Ragged, batches
 from distgw.core.errors import InputError, option
 from distgw.core.options import GIVEN, Count, Given, Probability, Seed
+from distgw.core.random import generator
 from distgw.electrical.resistance import Resistances, effective_resistance
-from distgw.graph.csr import on_both_arcs
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
 from distgw.graph.types import GraphLike, NodeSetsLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.io.node_sets import as_seed_sets
 from distgw.runtime import (
     Client,
     Facts,
     Footprint,
     Location,
-    Part,
     Plan,
+    Result,
     Run,
     Size,
     method,
     plan_of,
 )
 
+ExpansionMethod = Literal["auto", "germination", "ppr"]
+HierarchyChoice = Literal["auto", "always", "never"]
+
 TELEPORT, TOLERANCE, MAX_SIZE = 0.15, 1e-5, 10_000
+MAX_SIZE_FOR_HIERARCHY = 400_000
+"""Nodes and edges. Beyond this, a query must not wait for work on the whole graph."""
+
+BYTES_PER_SWEPT, PART_BYTES = 12, 64 << 20
 
 
 class ExpansionPlan(Plan[Expansion]):
+    revision = 2
+
     method: ExpansionMethod
     teleport: Probability
     tolerance: Probability
@@ -43,6 +54,7 @@ class ExpansionPlan(Plan[Expansion]):
     max_size: Count
     nested: bool
     resistances: Given | None
+    hierarchy: HierarchyChoice | Given
     random_seed: Seed
 
     def check(self) -> None:
@@ -55,30 +67,40 @@ class ExpansionPlan(Plan[Expansion]):
             raise InputError(
                 f"{option('resistances')} is used only by {option('method', 'germination')}."
             )
+        if self.hierarchy in ("always", GIVEN) and self.method != "auto":
+            raise InputError(f"{option('hierarchy')} is used only by {option('method', 'auto')}.")
 
     def dependencies(self, size: Size) -> Mapping[str, Plan[Any]]:
-        if self.method != "germination" or self.resistances:
-            return {}
-        return {"resistances": plan_of(effective_resistance, random_seed=self.random_seed)}
+        if self.method == "germination" and not self.resistances:
+            return {"resistances": plan_of(effective_resistance, random_seed=self.random_seed)}
+        if self._uses_hierarchy(size) and self.hierarchy != GIVEN:
+            return {"hierarchy": plan_of(communities, random_seed=self.random_seed)}
+        return {}
 
-    def size(self, graph: Graph, seeds: Ragged | None = None, **_: Any) -> Size:
-        return graph.size._replace(n_queries=graph.n_nodes if seeds is None else seeds.n_rows)
+    def size(self, graph: Graph, seeds: Ragged | None = None, swept: float = 0, **_: Any) -> Size:
+        """`other_bytes` are those of the sweeps, if their mean length is known."""
+        n_sets = graph.n_nodes if seeds is None else seeds.n_rows
+        return graph.size._replace(n_queries=n_sets, other_bytes=BYTES_PER_SWEPT * swept * n_sets)
 
     def footprint(self, size: Size) -> Footprint:
         workspace = WORKSPACE_BYTES_PER_NODE * size.n_nodes  # One is kept for later calls.
-        by_arc = 24 * size.n_edges * (self.method == "germination")
-        swept = self.max_size if self.nested else min(self.max_size, max(2 * self.min_size, 200))
+        prepared = 24 * size.n_edges * (self.method == "germination")
+        prepared += 200 * size.n_nodes * self._uses_hierarchy(size)
+        longest = self._longest_bytes(size)
+        likely = (
+            longest if self.nested else min(longest, BYTES_PER_SWEPT * max(2 * self.min_size, 200))
+        )
         return Footprint(
-            shared=size.graph_bytes + 16 * size.n_nodes + workspace + by_arc,
-            task=workspace,
-            result=8 * size.n_nodes + 12 * min(size.n_nodes, swept) * size.n_queries,
+            shared=size.graph_bytes + 16 * size.n_nodes + workspace + prepared,
+            task=workspace + longest * min(self._batch_size(size), size.n_queries),
+            result=8 * size.n_nodes
+            + 32 * size.n_queries
+            + (size.other_bytes or likely * size.n_queries),
         )
 
-    def identity(
-        self, graph: Graph, seeds: Ragged | None = None, resistances: Resistances | None = None
-    ) -> Facts:
-        inputs = {"graph": graph, "seeds": seeds, "resistances": resistances}
-        return inputs | {"method": self.method} | self._query()._asdict()
+    def identity(self, graph: Graph, swept: float = 0, **inputs: Any) -> Facts:
+        given = {name: inputs.get(name) for name in ("seeds", "resistances", "hierarchy")}
+        return {"graph": graph, "method": self.method} | given | self._query()._asdict()
 
     def rounds(
         self,
@@ -86,18 +108,20 @@ class ExpansionPlan(Plan[Expansion]):
         graph: Graph,
         seeds: Ragged | None = None,
         resistances: Resistances | None = None,
+        hierarchy: Communities | None = None,
+        swept: float = 0,
     ) -> Facts:
         keep_labels(run, graph)
-        n_sets = self.size(graph, seeds).n_queries
-        spans = batches(n_sets, min(max(n_sets // 32, 16), 1024))
+        size = self.size(graph, seeds)
+        spans = batches(size.n_queries, self._batch_size(size))
         pieces = spans if seeds is None else [seeds.rows(span) for span in spans]
-        shared = graph, self.method, resistances, self._query()
-        parts = run.round("communities", _expand_part, pieces, *shared)
+        shared = graph, self.method, resistances, hierarchy, self._query()
+        parts = run.round("communities", expand_part, pieces, *shared)
         return {
             "n_nodes": graph.n_nodes,
-            "n_communities": n_sets,
+            "n_communities": size.n_queries,
             "method": self.method,
-            "mean_size": sum(facts["n_members"] for facts in parts) / n_sets,
+            "mean_size": sum(facts["n_members"] for facts in parts) / size.n_queries,
             "truncated": sum(facts["n_truncated"] for facts in parts),
         }
 
@@ -109,20 +133,59 @@ class ExpansionPlan(Plan[Expansion]):
         **inputs: Any,
     ) -> Expansion:
         """What the queries depend on is made once for each graph, and kept with it."""
-        graph, given = inputs["graph"], inputs.get("resistances")
-        if given is not None and not (
-            isinstance(given, Resistances) and given.header.plan["graph"] == graph.fingerprint
-        ):
-            raise InputError(
-                f"{option('resistances')} must be effective_resistance of this very graph."
-            )
+        graph = inputs["graph"]
+        _check_source(
+            graph, "resistances", inputs.get("resistances"), Resistances, "effective_resistance"
+        )
+        _check_source(graph, "hierarchy", inputs.get("hierarchy"), Communities, "communities")
         for name in self.dependencies(graph.size):
             make = partial(self.make, name, graph, client)
             inputs[name] = graph.derived((name, self.random_seed), make)
-        return super().run(out, overwrite, client, **inputs)
+        size = self.size(**inputs)
+        swept = (
+            min(self.max_size, graph.n_nodes)
+            if size.n_queries * self._longest_bytes(size) <= PART_BYTES
+            else self._sampled_length(client, inputs)
+        )
+        return super().run(out, overwrite, client, **inputs, swept=swept)
+
+    def _sampled_length(self, client: Client, inputs: Facts) -> float:
+        """An upper confidence bound on the mean length of a sweep, from a sample of the queries."""
+        size, seeds = self.size(**inputs), inputs.get("seeds")
+        n_sampled = min(
+            size.n_queries // 16 + 1, max(PART_BYTES // self._longest_bytes(size), 16), 512
+        )
+        chosen = generator(0, "sample").choice(size.n_queries, n_sampled, replace=False)
+        sample = Ragged.of(
+            [each[None] if seeds is None else seeds.row(each) for each in chosen], np.int32
+        )
+        found = super().run(None, False, client, **inputs | {"seeds": sample})
+        lengths = np.concatenate([np.diff(each) for each in found.parts("communities", "offsets")])
+        return float(lengths.mean() + 3 * lengths.std() / np.sqrt(n_sampled))
+
+    def _uses_hierarchy(self, size: Size) -> bool:
+        is_cheap = size.n_nodes + size.n_edges <= MAX_SIZE_FOR_HIERARCHY
+        return self.method == "auto" and (
+            is_cheap if self.hierarchy == "auto" else self.hierarchy != "never"
+        )
+
+    def _longest_bytes(self, size: Size) -> int:
+        return BYTES_PER_SWEPT * max(min(self.max_size, size.n_nodes), 1)
+
+    def _batch_size(self, size: Size) -> int:
+        return min(
+            max(size.n_queries // 32, 16), 1024, max(PART_BYTES // self._longest_bytes(size), 1)
+        )
 
     def _query(self) -> Query:
         return Query(self.teleport, self.tolerance, self.min_size, self.max_size, self.nested)
+
+
+def _check_source(graph: Graph, name: str, given: Any, kind: type[Result], maker: str) -> None:
+    if given is not None and not (
+        isinstance(given, kind) and given.header.plan["graph"] == graph.fingerprint
+    ):
+        raise InputError(f"{option(name)} must be what {maker} gave for this very graph.")
 
 
 @method(ExpansionPlan)
@@ -137,6 +200,7 @@ def expand(
     max_size: int = MAX_SIZE,
     nested: bool = False,
     resistances: Resistances | None = None,
+    hierarchy: HierarchyChoice | Communities = "auto",
     random_seed: int = 0,
     out: Location | None = None,
     overwrite: bool = False,
@@ -150,14 +214,13 @@ def expand(
     seed_sets : list of lists of labels, or path, optional
         A file has a set on each line. By default every node is a seed set, in the order of `nodes`.
     method : {"auto", "germination", "ppr"}, default "auto"
-        "auto" grows a cohesive core, and widens it by PageRank where that cuts far better.
+        "auto" gives a cohesive core if the seeds are close together, and else a larger class.
         "ppr" sweeps a personalized PageRank from the seeds. "germination" does so from a core
         that is grown along edges of low resistance.
     teleport : float, default 0.15
         The chance that the (non-lazy) walk returns to the seeds at each step.
     tolerance : float, default 1e-5
-        PageRank stops when no residual exceeds this times the node's degree. Around a small core,
-        "auto" stops sooner.
+        For "ppr" and "germination": PageRank stops when no residual exceeds this times the degree.
     min_size : int, default 1
         Communities have at least this many nodes, if the seeds' components do.
     max_size : int, default 10,000
@@ -166,6 +229,9 @@ def expand(
         Sweep on to `max_size`, for the result's `alternatives`. The communities stay the same.
     resistances : Resistances, optional
         For "germination". By default they are estimated once and kept with the graph.
+    hierarchy : {"auto", "always", "never"} or Communities, default "auto"
+        For the default method: the graph's `communities`, which serve as candidates. By default
+        they are found once and kept with the graph, if it has at most 400,000 nodes and edges.
     $random_seed
     $out
     $client
@@ -181,50 +247,16 @@ def expand(
     >>> sorted(found[0].tolist())
     [3, 4, 5]
     """
-    given = None if resistances is None else GIVEN
-    plan = ExpansionPlan(
-        method, teleport, tolerance, min_size, max_size, nested, given, random_seed
+    levels = None if isinstance(hierarchy, str) else hierarchy
+    sources = (
+        None if resistances is None else GIVEN,
+        hierarchy if isinstance(hierarchy, str) else GIVEN,
     )
-    graph = as_graph(graph, client=client)
+    plan = ExpansionPlan(
+        method, teleport, tolerance, min_size, max_size, nested, *sources, random_seed
+    )
+    graph = input_graph(graph, client=client)
     seeds = None if seed_sets is None else as_seed_sets(graph, seed_sets)
-    return plan.run(out, overwrite, client, graph=graph, seeds=seeds, resistances=resistances)
-
-
-def _expand_part(
-    graph: Graph,
-    method: str,
-    resistances: Resistances | None,
-    settings: Query,
-    seeds: Ragged | range,
-) -> Part:
-    if isinstance(seeds, range):
-        seeds = Ragged(np.arange(len(seeds) + 1), np.array(seeds, np.int32))
-    # In units of the mean weight, so that scaling all weights changes nothing.
-    mean_weight = graph.derived("mean weight", lambda: _mean_weight(graph))
-    settings = settings._replace(tolerance=settings.tolerance / mean_weight)
-    idle = graph.derived("idle workspaces", lambda: [Workspace.empty(graph.strength)])
-    try:
-        space = idle.pop()
-    except IndexError:
-        space = Workspace.empty(graph.strength)
-    by_arc, seeds = _by_arc(graph, resistances, mean_weight), Ragged(*map(frozen, seeds))
-    found = expand_batch(graph.csr, METHODS.index(method), by_arc, space, settings, seeds)
-    idle.append(space)
-    totals = {"n_members": found.size.sum(), "n_truncated": found.truncated.sum()}
-    return found._asdict() | totals | {"n_seeds": np.diff(seeds.offsets)}
-
-
-def _mean_weight(graph: Graph) -> float:
-    return float(graph.csr.weights.mean()) if len(graph.csr.weights) else 1.0
-
-
-def _by_arc(graph: Graph, resistances: Resistances | None, mean_weight: float) -> Array:
-    if resistances is None:
-        return frozen(np.empty(0, np.float32))
-
-    def spread() -> Array:
-        # In single precision, resistances that differ only by rounding tie, as they should.
-        by_edge = (resistances.resistance * mean_weight).astype(np.float32)
-        return frozen(on_both_arcs(graph.csr, by_edge))
-
-    return resistances.derived("by arc", spread)
+    return plan.run(
+        out, overwrite, client, graph=graph, seeds=seeds, resistances=resistances, hierarchy=levels
+    )

@@ -12,7 +12,7 @@ from distgw.community.local.affinity import (
 )
 from distgw.community.local.connectivity import count_pieces
 from distgw.community.local.sweep import Sweep, add, trim
-from distgw.community.local.workspace import Query, Workspace
+from distgw.community.local.workspace import Workspace
 from distgw.core.arrays import Integer
 from distgw.core.compiled import helper, kernel
 from distgw.core.heap import clear, is_empty, offer, pop
@@ -32,18 +32,18 @@ FILLING_ROUNDS = 4
 
 
 @kernel
-def grow_core(graph: CSR, space: Workspace, settings: Query, n_seeds: int) -> int:
+def grow_core(graph: CSR, space: Workspace, min_size: int, max_size: int, n_seeds: int) -> int:
     """Add the node of highest affinity again and again, and trim to the most cohesive prefix."""
-    heap, sweep, _, affinities, leader = space
+    heap, sweep, _, affinities, leader, _ = space
     trim(sweep, n_seeds, 0)
     for place in range(n_seeds):
         _credit_second_neighbors(graph, affinities, sweep.nodes[place])
     size = n_pieces = 0
     inside = mass = 0.0
     best_size, best = n_seeds, -np.inf
-    while size < n_seeds or (size < settings.max_size and not is_empty(heap)):
+    while size < n_seeds or (size < max_size and not is_empty(heap)):
         node = sweep.nodes[size] if size < n_seeds else pop(heap)
-        needed = size < max(n_seeds, settings.min_size)
+        needed = size < max(n_seeds, min_size)
         if sweep.is_member[node] or (degree(graph, node) > HUB_DEGREE and not needed):
             continue
         size = add(graph, sweep, size, node)
@@ -117,7 +117,7 @@ def fill_core(graph: CSR, space: Workspace, size: int, max_size: int) -> int:
     Growth favours well-connected nodes and leaves these behind. A single edge proves nothing, so
     each node's first is not counted.
     """
-    heap, sweep, _, affinities, _ = space
+    heap, sweep, affinities = space.heap, space.sweep, space.affinities
     n_credited = 0
     for _ in range(FILLING_ROUNDS):
         for place in range(n_credited, size):

@@ -56,6 +56,14 @@ def conductance(sweep: Sweep, size: int) -> float:
 
 
 @helper
+def normalized_cut(sweep: Sweep, size: int) -> float:
+    """The cut over what it would be if the edges fell at random."""
+    volume = sweep.volume[size]
+    rest = 1 - volume / sweep.total_volume
+    return float(sweep.cut[size] / (volume * rest)) if min(volume, rest - ROUNDING) > 0 else np.inf
+
+
+@helper
 def cut_over_internal(sweep: Sweep, size: int) -> float:
     """The cut over the weight of the edges within the smaller side."""
     return 2 * _ratio(sweep, size, sweep.cut[size])

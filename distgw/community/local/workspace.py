@@ -10,7 +10,7 @@ from distgw.community.local.sweep import Sweep
 from distgw.core.arrays import Array
 from distgw.core.heap import Heap
 
-WORKSPACE_BYTES_PER_NODE = 104
+WORKSPACE_BYTES_PER_NODE = 108
 
 
 class Workspace(NamedTuple):
@@ -21,12 +21,16 @@ class Workspace(NamedTuple):
     diffusion: Diffusion
     affinities: Affinities
     leader: Array
+    """A union-find forest on the members."""
+    n_held: Array
+    """How many seeds the community that starts at each place of a hierarchy holds."""
 
     @classmethod
     def empty(cls, strength: Array) -> "Workspace":
         heap, leader = Heap.empty(len(strength)), np.zeros(len(strength), np.uint32)
+        n_held = np.zeros(len(strength), np.int32)
         sweep, diffusion = Sweep.empty(strength), Diffusion.empty(strength)
-        return cls(heap, sweep, diffusion, Affinities.empty(strength), leader)
+        return cls(heap, sweep, diffusion, Affinities.empty(strength), leader, n_held)
 
 
 class Query(NamedTuple):

@@ -13,8 +13,9 @@ from typer.testing import CliRunner
 import distgw as dg
 from distgw.cli.expansion import app
 from distgw.community.evaluation.expansion import draw_trials, score_sets
-from distgw.community.local.batch import METHODS
 from tests.cases import TWO_TRIANGLES, graph_of, path, small_graphs, star
+
+METHODS = ("auto", "germination", "ppr")
 
 
 def blocks(chances, seed=0):

@@ -7,8 +7,9 @@ import pytest
 
 import distgw as dg
 from distgw.community.evaluation.expansion import draw_trials, score_sets
-from distgw.community.local.batch import METHODS
 from tests.cases import AWKWARD, TWO_TRIANGLES, graph_of, path, star
+
+METHODS = ("auto", "germination", "ppr")
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
