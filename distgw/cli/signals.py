@@ -29,6 +29,7 @@ Signal = Annotated[str, Option(help="A table of each node's label, then one read
 Method = Annotated[str | None, Option(help="scan, wavelet, max or mean.")]
 Level = Annotated[float | None, Option(help="The chance of a false alarm.")]
 Alternative = Annotated[str | None, Option(help="two-sided, greater or less.")]
+Null = Annotated[str | None, Option(help="permutation or gaussian.")]
 PerNode = Annotated[str | None, Option(help="A number, or a table of one for each node.")]
 
 
@@ -50,26 +51,44 @@ def wavelets(
     return dg.tree_wavelets(graph, tree=tree if named else opened(tree), **options)
 
 
-@command(app, stores=True, view=lambda found: found.signals)
+def _findings(found: dg.Detection) -> Any:
+    """A row for each signal. Regions that have counts or times get a row each."""
+    if not (found.summary["counts"] or "window" in found.summary):
+        return found.signals
+    signals = found.signals[["signal", "detected", "p_value"]]
+    regions = found.regions.rename(columns={"p_value": "region_p_value"}).convert_dtypes()
+    return signals.merge(regions, "left", "signal")
+
+
+@command(app, stores=True, view=_findings)
 def detect(
     bases: BasesSource,
     signal: Signal,
     method: Method = None,
     sigma: PerNode = None,
     baseline: PerNode = None,
+    population: Annotated[
+        str | None, Option(help="Sizes or expected counts, for a Poisson scan of cases.")
+    ] = None,
+    trials: Annotated[str | None, Option(help="Numbers of trials, for a binomial scan.")] = None,
+    window: Annotated[
+        int | None, Option(help="Take the columns as times. An event lasts at most this many.")
+    ] = None,
+    ongoing: Annotated[bool, Option(help="Only intervals that reach the last time.")] = False,
     level: Level = None,
     alternative: Alternative = None,
-    null: Annotated[str | None, Option(help="gaussian or permutation.")] = None,
+    null: Null = None,
     max_regions: Annotated[int | None, Option(help="The most regions to report.")] = None,
     n_draws: Annotated[int | None, Option(help="The size of the simulated null.")] = None,
     random_seed: RandomSeed = 0,
     **placement: Any,
 ) -> Any:
-    """Test readings for a shifted region. Without -o, print each signal's verdict and nodes."""
+    """Test readings or counts for an unusual region. Without -o, print what was found."""
     test = given(method=method, level=level, alternative=alternative, null=null, n_draws=n_draws)
-    noise = given(sigma=_number_or_file(sigma), baseline=_number_or_file(baseline))
-    options = test | noise | given(max_regions=max_regions, random_seed=random_seed)
-    return dg.detect(opened(bases), signal, **options, **placement)
+    noise = {"sigma": sigma, "baseline": baseline, "population": population, "trials": trials}
+    options = test | given(**{name: _number_or_file(text) for name, text in noise.items()})
+    options |= given(window=window, ongoing=ongoing, max_regions=max_regions)
+    return dg.detect(opened(bases), signal, random_seed=random_seed, **options, **placement)
 
 
 @command(app)
@@ -81,11 +100,12 @@ def power(
     method: Method = None,
     alternative: Alternative = None,
     known: Annotated[bool, Option(help="Tell the test the baseline and noise level.")] = False,
+    null: Null = None,
     n_trials: NTrials = None,
     random_seed: RandomSeed = 0,
 ) -> Any:
     """Find how strong a signal on a region must be, to be detected."""
-    test = given(method=method, level=level, alternative=alternative, known=known)
+    test = given(method=method, level=level, alternative=alternative, known=known, null=null)
     trials = given(power=power, n_trials=n_trials, random_seed=random_seed)
     found = dg.detection_power(opened(bases), region, **test, **trials)
     return {"strength": found.strength, "stderr": found.stderr, "bound": found.bound}
@@ -124,5 +144,5 @@ def compress(
 
 def _number_or_file(text: str | None) -> float | str | None:
     with contextlib.suppress(ValueError):
-        return None if text is None else float(text)
+        return None if text is None else int(text) if text.isdecimal() else float(text)
     return text

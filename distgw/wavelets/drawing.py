@@ -24,7 +24,7 @@ def draw(
     coordinates: Any,
     title: str,
     ax: Any,
-    marked: Array | None = None,
+    signs: Array | None = None,
     column: int = 0,
 ) -> Any:
     if coordinates is None:
@@ -37,7 +37,7 @@ def draw(
     values = None if signal is None else aligned(nodes, signal)
     if values is not None and values.ndim == 2:
         values = values[:, column]
-    return signal_map(np.pad(points, [(0, 0), (0, 1)])[:, :2], values, marked, title, ax)
+    return signal_map(np.pad(points, [(0, 0), (0, 1)])[:, :2], values, signs, title, ax)
 
 
 def _copy_coordinates(source: Store) -> Part:

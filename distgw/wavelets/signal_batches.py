@@ -1,8 +1,7 @@
 """A user's signals as batches of columns, which tasks load for themselves where they can."""
 
-import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,9 @@ from distgw.core.arrays import Array, batches, frozen
 from distgw.core.errors import InputError, name_some
 from distgw.graph.labels import NodeResult
 from distgw.io.signals import aligned, as_signal
+from distgw.runtime import Client, Footprint, choose_runner
+from distgw.runtime.runner import Round, Threads
+from distgw.storage.memory import MemoryStore
 
 MAX_COLUMNS, MAX_CELLS = 64, 1 << 24
 
@@ -23,8 +25,8 @@ class Batch(NamedTuple):
     span: slice
     names: list[Any]
 
-    def load(self, nodes: NodeResult) -> Array:
-        """Floats with NaN for gaps. Every column has a reading, and none is infinite."""
+    def load(self, nodes: NodeResult, *, allow_empty: bool = False) -> Array:
+        """Floats with NaN for gaps. None is infinite, and by default each column has a reading."""
         block = self.source[:, self.span]
         if hasattr(block, "compute"):  # We are in a task already.
             block = block.compute(scheduler="synchronous")
@@ -34,7 +36,7 @@ class Batch(NamedTuple):
                 f"The signal is infinite at the nodes {name_some(nodes.nodes[infinite].tolist())}. "
                 "Mark a missing reading with NaN."
             )
-        if (empty := np.isnan(values).all(axis=0)).any():
+        if (empty := np.isnan(values).all(axis=0)).sum() > allow_empty * (values.shape[1] - 1):
             raise InputError(f"The signal {self.names[empty.argmax()]!r} has no readings. Drop it.")
         return values
 
@@ -45,9 +47,9 @@ class Columns(NamedTuple):
     is_lazy: bool
 
     @classmethod
-    def of(cls, nodes: NodeResult, signal: Any) -> "Columns":
+    def of(cls, nodes: NodeResult, signal: Any, *, together: bool = False) -> "Columns":
         """From anything that `aligned` takes, or a Zarr or Dask array with a signal a column."""
-        signal = as_table(nodes, signal)
+        signal = as_signal(nodes, signal)
         is_lazy = _tasks_can_load(signal)
         if is_lazy and (signal.shape[0] != nodes.n_nodes or not signal.shape[1] > 0):
             raise InputError(
@@ -57,16 +59,33 @@ class Columns(NamedTuple):
         values = signal if is_lazy else aligned(nodes, signal)
         matrix = values if values.ndim == 2 else values[:, None]
         names = list(signal.columns if isinstance(signal, pd.DataFrame) else range(matrix.shape[1]))
-        width = min(max(MAX_CELLS // nodes.n_nodes, 1), MAX_COLUMNS)
+        width = len(names) if together else batch_width(nodes.n_nodes)
         spans = [slice(span.start, span.stop) for span in batches(len(names), width)]
         if is_lazy and not hasattr(signal, "compute"):  # To slice a Zarr array is to read it.
             return cls([Batch(matrix, span, names[span]) for span in spans], False, True)
         own = [Batch(matrix[:, span], slice(None), names[span]) for span in spans]
         return cls(own, values.ndim == 1, is_lazy)
 
+    def survey(
+        self, kind: str, function: Callable[[Batch], Any], footprint: Footprint, client: Client
+    ) -> list[Any]:
+        """Facts about each batch, found where it is loaded.
+
+        A plan's identity must name the data, so this round comes before the plan is run.
+        """
+        runner = choose_runner(client) if self.is_lazy else Threads()
+        work = Round(kind, "survey", function, (), footprint)
+        found = dict(runner.run(work, MemoryStore(), dict(enumerate(self.batches))))
+        return [found[index] for index in range(len(found))]
+
     @property
     def names(self) -> list[Any]:
         return [name for batch in self.batches for name in batch.names]
+
+
+def batch_width(n_nodes: int) -> int:
+    """How many signals a task takes."""
+    return min(max(MAX_CELLS // n_nodes, 1), MAX_COLUMNS)
 
 
 def _tasks_can_load(signal: Any) -> bool:
@@ -74,15 +93,6 @@ def _tasks_can_load(signal: Any) -> bool:
     if not hasattr(signal, "chunks") or hasattr(signal, "dims") or signal.ndim != 2:
         return False
     return not ("distributed" in sys.modules and sys.modules["distributed"].futures_of(signal))
-
-
-def as_table(nodes: NodeResult, signal: Any) -> Any:
-    """A file as a Series or DataFrame, a masked array with NaN, and the rest as it is."""
-    if isinstance(signal, str | os.PathLike):
-        return as_signal(nodes, signal)
-    if isinstance(signal, np.ma.MaskedArray):
-        return np.ma.filled(signal.astype(np.float64), np.nan)
-    return signal
 
 
 def in_type_of(signal: Any, nodes: NodeResult, values: Array) -> Any:
@@ -93,7 +103,7 @@ def in_type_of(signal: Any, nodes: NodeResult, values: Array) -> Any:
         return pd.Series(values[nodes.positions(signal.index)], signal.index, name=signal.name)
     if isinstance(signal, Mapping):
         return dict(zip(signal, values[nodes.positions(signal)].tolist(), strict=True))
-    if hasattr(signal, "compute"):
+    if hasattr(signal, "compute") and not hasattr(signal, "dims"):
         import dask.array
 
         return dask.array.from_array(values, signal.chunks)

@@ -16,6 +16,9 @@ from distgw.wavelets.basis import Basis
 from distgw.wavelets.drawing import draw
 from distgw.wavelets.haar import transform
 
+N_TREES = 32
+"""The default number of bases."""
+
 
 class Bases(NodeResult):
     """Orthonormal wavelet bases of one graph. `bases[i]` loads basis i when it is first used.
@@ -115,7 +118,7 @@ class HaarBasis(Basis):
     @property
     def sizes(self) -> Array:
         """The number of nodes in each wavelet's support."""
-        splits, sizes = self._splits, np.empty(len(self), np.int64)
+        splits, sizes = self.splits, np.empty(len(self), np.int64)
         sizes[splits.row] = splits.end - splits.start
         return sizes
 
@@ -145,7 +148,7 @@ class HaarBasis(Basis):
                 f"{format_bytes(process_limit() // 2)}. Use transform and inverse, which need none."
             )
         nodes, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
-        transform.fill_rows(self.hierarchy.order, self._splits, offsets, nodes, values)
+        transform.fill_rows(self.hierarchy.order, self.splits, offsets, nodes, values)
         offsets = offsets.astype(np.int32 if len(nodes) < 2**31 else np.int64)
         return scipy.sparse.csr_array((values, nodes, offsets), shape=(len(self), len(self)))
 
@@ -164,7 +167,8 @@ class HaarBasis(Basis):
         )
 
     @property
-    def _splits(self) -> transform.Splits:
+    def splits(self) -> transform.Splits:
+        """The wavelets as runs of the hierarchy's order."""
         return self._bases.derived(
             ("splits", self.which),
             lambda: transform.list_splits(self.hierarchy.level, self._first_rows),
@@ -172,7 +176,7 @@ class HaarBasis(Basis):
 
     def _sweep(self, transform: Any, source: Array) -> Array:
         stack, target = np.empty((self.n_levels + 2, source.shape[1])), np.empty(source.shape)
-        transform(self.hierarchy.order, self._splits, frozen(source), stack, target)
+        transform(self.hierarchy.order, self.splits, frozen(source), stack, target)
         return target
 
 
@@ -189,7 +193,7 @@ def as_bases(items: Sequence[Any]) -> list[Basis]:
     if not bases:
         raise InputError("The list of bases is empty. Give one or more.")
     first, *others = dict.fromkeys(basis.labelled for basis in bases)
-    if not all(np.array_equal(first.nodes, other.nodes) for other in others):
+    if not all(first.has_nodes_of(other) for other in others):
         raise InputError("These bases have different nodes. Build them all on one graph.")
     return bases
 
@@ -209,7 +213,7 @@ def size_of(bases: Sequence[Basis]) -> Size:
 
 def loaded_bytes(size: Size) -> float:
     """About the memory that bases of this size take once they are loaded."""
-    return 12 * size.n_nodes * size.n_bases + size.other_bytes
+    return 12 * size.n_nodes * (size.n_bases or N_TREES) + size.other_bytes
 
 
 def bytes_of(bases: Sequence[Basis]) -> float:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, cast
+from typing import Any, ClassVar, Literal, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -15,21 +15,24 @@ from distgw.graph.build.edge_blocks import integer_block
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
 from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph, graph_from_block
-from distgw.runtime import Client, Facts, Footprint, Location, Plan, Run, Size, method
+from distgw.io.convert import graph_from_block, input_graph
+from distgw.runtime import Client, Facts, Footprint, Location, Plan, Run, Size, method, plan_of
 from distgw.trees.spanning import SpanningTrees, draw_trees, sampler_bytes
 from distgw.wavelets.basis import Basis
 from distgw.wavelets.drawing import keep_coordinates
 from distgw.wavelets.haar import dendrograms, forests
-from distgw.wavelets.haar.bases import Bases, as_bases
+from distgw.wavelets.haar.bases import N_TREES, Bases, as_bases
 from distgw.wavelets.haar.centroids import balanced_hierarchy
 from distgw.wavelets.haar.transform import Hierarchy
 
-N_TREES = 32
 NODES_PER_TASK = 1 << 18
 OTHER_TREES = {"bfs": forests.breadth_first_tree, "maximum": forests.maximum_tree}
 
 TreeKind = Literal["uniform", "bfs", "maximum"]
+
+
+BasesLike: TypeAlias = Bases | Basis | Sequence[Bases | Basis] | GraphLike
+"""Wavelet bases, or a graph that stands for its default `tree_wavelets`."""
 
 
 class BasesPlan(Plan[Bases]):
@@ -84,6 +87,8 @@ class BasesPlan(Plan[Bases]):
 
 
 class TreeWaveletsPlan(BasesPlan):
+    revision: ClassVar = 2
+
     tree: TreeKind | Given
 
     def check(self) -> None:
@@ -152,7 +157,7 @@ def tree_wavelets(
     (3, 4.0)
     """
     plan = TreeWaveletsPlan(n_trees, random_seed, cast(Any, tree))
-    graph = as_graph(graph, client=client)
+    graph = input_graph(graph, client=client)
     parents = forests.given_trees(graph, tree) if plan.tree == GIVEN else None
     return plan.run(out, overwrite, client, graph=graph, given=parents)
 
@@ -195,11 +200,17 @@ def dendrogram_wavelets(
     """
     if linkage is None and isinstance(source, np.ndarray) and _is_linkage(source):
         nodes = integer_block(np.empty(0, np.int32), lone=np.arange(len(source) + 1))
-        source, linkage = graph_from_block(nodes, None, None, False, None), source
+        linkage = source
+        source = graph_from_block(nodes, None, None, False, None)
     plan = DendrogramWaveletsPlan(n_trees, random_seed, None if linkage is None else GIVEN)
-    graph = as_graph(source, client=client)
+    graph = input_graph(source, client=client)
     merges = None if linkage is None else dendrograms.merges_of(linkage, graph.n_nodes)[None]
     return plan.run(out, overwrite, client, graph=graph, given=merges)
+
+
+def default_bases(size: Size, random_seed: int) -> dict[str, Plan[Any]]:
+    """The `dependencies` of a plan that takes a graph in place of its bases."""
+    return {} if size.n_bases else {"bases": plan_of(tree_wavelets, random_seed=random_seed)}
 
 
 def bases_for(source: Any, random_seed: int, client: Client) -> list[Basis]:

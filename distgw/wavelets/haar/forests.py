@@ -38,7 +38,7 @@ def maximum_tree(graph: Graph, random_seed: int, draw: int) -> Array:
 def given_trees(graph: Graph, tree: Any) -> Array:
     """A row of parents for each tree in `SpanningTrees`, a parent array, or a graph of its own."""
     if isinstance(tree, SpanningTrees):
-        if not np.array_equal(tree.nodes, graph.nodes):
+        if not tree.has_nodes_of(graph):
             raise InputError("These trees have other nodes than the graph. Draw them from it.")
         parents = np.asarray(tree.parents)
     elif isinstance(tree, np.ndarray | list) and np.ndim(tree) == 1:

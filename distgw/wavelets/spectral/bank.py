@@ -13,7 +13,7 @@ from distgw.core.errors import InputError, LimitError
 from distgw.core.options import Between, Count, Given, Options
 from distgw.graph.graph import Graph
 from distgw.graph.types import GraphLike, Label, SignalLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.io.signals import aligned
 from distgw.linalg.chebyshev import (
     SIGNALS_PER_PASS,
@@ -176,7 +176,7 @@ def spectral_wavelets(
     (3, 16)
     """
     FilterBankOptions(n_scales, cast(Any, kernel), order, laplacian)
-    graph = as_graph(graph, client=client)
+    graph = input_graph(graph, client=client)
     top = _top(graph, laplacian)
 
     def responses(eigenvalues: Array) -> Array:

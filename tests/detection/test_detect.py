@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import dask
@@ -12,55 +13,33 @@ from typer.testing import CliRunner
 import distgw as dg
 from distgw.cli.main import app
 from distgw.core.errors import InputError
-from distgw.detection.null_distribution import Calibration
-from distgw.detection.statistics import size_bonus
+from distgw.detection import null_distribution
+from distgw.detection.ranks import permutations
+from distgw.detection.scope import size_bonus
+from distgw.detection.tails import permutation_tail
 from tests import cases
-
-SIDE = 24
-N = SIDE * SIDE
-
-
-@pytest.fixture(scope="module")
-def bases():
-    return dg.tree_wavelets(dg.generate.torus(SIDE), n_trees=8)
-
-
-@pytest.fixture(scope="module")
-def small():
-    return dg.tree_wavelets(dg.generate.knn(32, k=4), n_trees=4)
-
-
-def square(corner, side):
-    return np.arange(N).reshape(SIDE, SIDE)[corner : corner + side, corner : corner + side].ravel()
-
-
-def noise(*shape, seed=0):
-    return np.random.default_rng(seed).normal(size=shape)
-
-
-def shifted(nodes, shift, seed=0):
-    return noise(N, seed=seed) + shift * np.isin(np.arange(N), nodes)
-
-
-def overlap(found, true):
-    return len(np.intersect1d(found, true)) / len(np.union1d(found, true))
-
-
-def assert_uniform(p_values):
-    assert stats.kstest(p_values, "uniform").pvalue > 0.001
-    assert stats.binomtest(int((p_values <= 0.05).sum()), len(p_values), 0.05).pvalue > 0.001
+from tests.detection.signals import (
+    SIDE,
+    N,
+    assert_level,
+    assert_uniform,
+    noise,
+    overlap,
+    shifted,
+    square,
+)
 
 
 @pytest.mark.parametrize(
     "options",
     [
-        {},
-        {"baseline": 280},
+        {"null": "gaussian"},
+        {"null": "gaussian", "baseline": 280},
         {"sigma": 7},
         {"baseline": 280, "sigma": 7},
         {"sigma": 7, "alternative": "greater"},
-        {"alternative": "less"},
-        {"method": "wavelet"},
+        {"null": "gaussian", "alternative": "less"},
+        {"null": "gaussian", "method": "wavelet"},
         {"method": "wavelet", "baseline": 280, "sigma": 7},
         {"method": "max"},
         {"method": "max", "baseline": 280, "sigma": 7, "alternative": "less"},
@@ -90,14 +69,56 @@ def test_uniform_p_values_with_gaps_and_unequal_noise(small, own_gaps):
     assert_uniform(dg.detect(small, np.where(gaps, np.nan, signals), sigma=sigma).p_value)
 
 
-def test_permutations_hold_the_level_where_the_gaussian_null_fails(bases):
-    random = np.random.default_rng(0)
-    heavy, counts = random.standard_cauchy((N, 600)), random.poisson(0.2, (N, 300))
-    assert dg.detect(bases, heavy[:, :50], max_regions=1).detected.mean() > 0.9
-    assert_uniform(dg.detect(bases, heavy, null="permutation").p_value)
-    assert dg.detect(bases, counts, null="permutation", n_draws=500).detected.mean() < 0.08
-    found = dg.detect(bases, heavy[:, 0] + 6 * np.isin(range(N), square(3, 7)), null="permutation")
+NOISES = {
+    "t": lambda random, shape: random.standard_t(3, shape),
+    "log-normal": lambda random, shape: random.lognormal(0, 2, shape),
+    "Poisson": lambda random, shape: random.poisson(1, shape),
+    "rare ones": lambda random, shape: random.random(shape) < 0.05,
+    "gaps": lambda random, shape: np.where(
+        random.random(shape) < 0.3, np.nan, random.exponential(1, shape)
+    ),
+}
+
+
+@pytest.mark.parametrize("law", NOISES)
+def test_the_default_holds_its_level_in_any_noise(bases, law):
+    signals = NOISES[law](np.random.default_rng(0), (N, 250))
+    assert_level(dg.detect(bases, signals, n_draws=192, max_regions=1).p_value)
+
+
+@pytest.mark.parametrize("options", [{}, {"alternative": "less"}, {"method": "wavelet"}], ids=str)
+def test_ranks_hold_the_level_at_32_nodes(small, options):
+    assert_level(dg.detect(small, noise(32, 600), max_regions=1, **options).p_value)
+
+
+def test_ranks_find_a_region_where_the_gaussian_null_fails(bases):
+    heavy = np.random.default_rng(0).standard_cauchy((N, 20))
+    assert dg.detect(bases, heavy, null="gaussian", max_regions=1).detected.mean() > 0.9
+    found = dg.detect(bases, heavy[:, 0] + 6 * np.isin(range(N), square(3, 7)))
     assert found.p_value < 0.001 and overlap(found.nodes, square(3, 7)) > 0.6
+
+
+def test_noise_may_grow_with_a_smooth_baseline(bases):
+    baseline = np.geomspace(1, 100, N)
+    signals = baseline[:, None] * np.random.default_rng(0).gamma(4, 1 / 4, (N, 200))
+    assert_level(dg.detect(bases, signals, baseline=baseline, max_regions=1).p_value)
+
+
+def test_rotations_are_permutations():
+    dealt = permutations(np.arange(3000), 64, np.random.default_rng(0))
+    assert (np.sort(dealt, axis=0) == np.arange(3000)[:, None]).all()
+    assert np.abs(np.corrcoef(dealt.T) - np.eye(64)).max() < 0.08
+
+
+@pytest.mark.parametrize("pool", [noise(16), np.arange(16) < 3, np.arange(16.0) ** 4])
+def test_the_permutation_bound_lies_above_the_exact_tail(pool):
+    pool, sizes = (pool - pool.mean()) / pool.std(ddof=1), np.array([1, 2, 4, 8])
+    for z_value in (1.5, 2.2, 3):
+        bounds = permutation_tail(pool, np.full(4, z_value), sizes)
+        for size, bound in zip(sizes, bounds, strict=True):
+            sums = np.sum(list(itertools.combinations(pool, size)), axis=1)
+            assert np.mean(sums >= z_value * np.sqrt(size * (1 - size / 16))) <= bound
+    assert bounds.max() < 0.5
 
 
 @pytest.mark.parametrize("baseline", [None, 0.5])
@@ -135,24 +156,28 @@ def test_the_papers_statistic_and_its_exact_p_value(bases):
 @pytest.mark.parametrize("options", [{}, {"sigma": 1}, {"method": "wavelet"}], ids=str)
 def test_the_bound_past_the_draws_lies_above_the_true_tail(small, options):
     signals = noise(32, 200) + 2.0 * np.isin(range(32), small[0].hierarchy.order[:4])[:, None]
+    options = options | {"null": "gaussian"}
     bounded = dg.detect(small, signals, n_draws=1, level=1e-9, **options).p_value
     simulated = dg.detect(small, signals, n_draws=50_000, level=1e-9, **options).p_value
     compared = (bounded < 0.5) & (simulated > 1e-3)
     assert compared.sum() > 10 and (bounded[compared] > 0.7 * simulated[compared]).all()
 
 
-def test_small_p_values_tell_strong_signals_apart(bases):
-    signals = np.column_stack([shifted(square(2, 6), shift) for shift in (2, 3, 4)])
-    p_values = dg.detect(bases, signals).p_value
-    assert 1e-8 > p_values[0] > p_values[1] > p_values[2] > 0
+@pytest.mark.parametrize(("null", "most"), [("gaussian", 1e-12), ("permutation", 1e-6)])
+def test_small_p_values_tell_strong_signals_apart(bases, null, most):
+    signals = np.column_stack([shifted(square(2, 9), shift) for shift in (2, 3, 4)])
+    found = dg.detect(bases, signals, null=null, level=1e-6)
+    assert most > found.p_value[0] > found.p_value[1] > found.p_value[2] > 0
 
 
 def test_separate_regions(bases):
     signal = 280 + shifted(square(2, 6), 5) - 4 * np.isin(range(N), square(14, 5))
     signal[square(4, 1)] = np.nan
     regions = dg.detect(bases, signal).regions
-    assert np.sign(regions.z_value).tolist() == [1, -1]
+    assert regions.sign.tolist() == np.sign(regions.z_value).tolist() == [1, -1]
     assert overlap(regions.nodes[0], square(2, 6)) > 0.9 < overlap(regions.nodes[1], square(14, 5))
+    rows = dg.detect(bases, signal).to_frame().groupby(["region", "sign"]).node.agg(list)
+    assert rows.to_dict() == {(0, 1): regions.nodes[0], (1, -1): regions.nodes[1]}
     assert len(dg.detect(bases, signal, max_regions=1).regions) == 1
 
 
@@ -188,12 +213,12 @@ def test_signals_without_noise(bases):
 
 
 @pytest.mark.parametrize("name", cases.AWKWARD)
-@pytest.mark.parametrize("options", [{}, {"method": "wavelet"}, {"null": "permutation"}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"method": "wavelet"}, {"null": "gaussian"}], ids=str)
 def test_awkward_graphs(name, options):
     graph = cases.AWKWARD[name]()
     bases = dg.tree_wavelets(graph, n_trees=2)
     signal = pd.Series(noise(graph.n_nodes), graph.nodes)
-    assert 0.005 < dg.detect(bases, signal[::-1], n_draws=200, **options).p_value <= 1
+    assert 0 < dg.detect(bases, signal[::-1], n_draws=200, **options).p_value <= 1
     if "null" not in options:
         signal.iloc[-1] = 100
         found = dg.detect(bases, signal[::-1], sigma=1, baseline=0, n_draws=200, **options)
@@ -225,14 +250,20 @@ def test_a_complex_signal_is_refused(small):
 
 def test_the_null_is_drawn_once(small, monkeypatch):
     first = dg.detect(small, noise(32))
-    monkeypatch.delattr(Calibration, "draw")
+    monkeypatch.delattr(null_distribution, "draw_batch")
     assert dg.detect(small, 5 + 3 * noise(32), level=0.01).p_value == first.p_value
 
 
 def test_only_a_signal_near_the_level_takes_all_the_draws(monkeypatch):
-    bases, drawn, draw = dg.tree_wavelets(dg.generate.torus(SIDE), n_trees=8), [], Calibration.draw
-    monkeypatch.setattr(Calibration, "draw", lambda *args: drawn.append(1) or draw(*args))
-    signals = np.column_stack([shifted(square(2, 6), shift) for shift in np.linspace(0, 2, 40)])
+    bases, drawn, draw = (
+        dg.tree_wavelets(dg.generate.torus(SIDE), n_trees=8),
+        [],
+        null_distribution.draw_batch,
+    )
+    monkeypatch.setattr(
+        null_distribution, "draw_batch", lambda *args: drawn.append(1) or draw(*args)
+    )
+    signals = np.column_stack([shifted(square(2, 6), shift) for shift in np.linspace(0, 3.5, 70)])
     dg.detect(bases, signals[:, [0, -1]], max_regions=1)
     assert 64 * len(drawn) == 1024
     staged = dg.detect(bases, signals).p_value
@@ -256,7 +287,7 @@ def test_lazy_matrices_on_a_cluster(client, tmp_path):
         with dask.config.set({"distgw.scratch": str(tmp_path / "scratch")}):
             dg.detect(bases, lazy, out=tmp_path / name, client=client)
         pd.testing.assert_frame_equal(dg.open(tmp_path / name).to_frame(), expected)
-    assert len(list((tmp_path / "scratch").glob("null-*"))) == 2  # First draws, and the rest.
+    assert len(list((tmp_path / "scratch").glob("nulldraws-*"))) == 2  # First draws, and the rest.
     persisted = client.persist(dask.array.from_zarr(stored))
     with client.as_current():
         pd.testing.assert_frame_equal(dg.detect(bases, persisted).to_frame(), expected)
@@ -276,7 +307,20 @@ def test_lazy_matrices_on_a_cluster(client, tmp_path):
         (np.ones(32), {"level": 5}, "level must be"),
         (np.ones(32), {"method": "mean"}, "give baseline="),
         (np.ones(32), {"method": "wavelet", "alternative": "less"}, "both signs"),
-        (np.ones(32), {"null": "permutation", "level": 1e-5}, "cannot reach"),
+        (np.ones(32), {"method": "wavelet", "level": 1e-5}, "cannot reach"),
+        (np.ones(32), {"population": 1, "trials": 1}, "Leave out trials="),
+        (np.ones(32), {"population": 1, "sigma": 1}, "Leave out sigma="),
+        (np.ones(32), {"population": 1, "null": "gaussian"}, "not Gaussian"),
+        (np.ones(32), {"population": 1, "method": "max"}, "are scanned"),
+        (np.ones(32), {"population": np.arange(32)}, "no population= to arise in at the nodes 0"),
+        (np.ones(32), {"population": -np.ones(32)}, "at least 0"),
+        (np.ones(32), {"population": np.ones((32, 2))}, "one for each node"),
+        (-np.ones(32), {"population": 1}, "are negative"),
+        (np.arange(32), {"trials": 30}, "exceed trials= at the nodes 31"),
+        (np.ones(32), {"trials": np.full(32, 2.5)}, "whole number"),
+        (np.ones(32), {"window": 3}, "several times"),
+        (np.ones(32), {"ongoing": True}, "needs a window="),
+        (np.ones((32, 9)), {"window": 3, "baseline": np.ones((32, 8))}, "each of the 9 days"),
     ],
 )
 def test_refusals(small, signal, options, message):
@@ -284,11 +328,13 @@ def test_refusals(small, signal, options, message):
         dg.detect(small, signal, **options)
 
 
-def test_power_is_what_detect_achieves(bases):
+@pytest.mark.parametrize("null", [None, "gaussian"])
+def test_power_is_what_detect_achieves(bases, null):
     region = square(3, 5)
-    found = dg.detection_power(bases, region)
+    found = dg.detection_power(bases, region, null=null)
     signals = noise(N, 500) + found.strength / 5 * np.isin(range(N), region)[:, None]
-    assert dg.detect(bases, signals).detected.mean() == pytest.approx(0.8, abs=0.06)
+    found_in = dg.detect(bases, signals, null=null, max_regions=1)
+    assert found_in.detected.mean() == pytest.approx(0.8, abs=0.06)
     paper = dg.detection_power(bases[0], region, method="wavelet", known=True)
     assert found.strength < 0.75 * paper.strength and paper.at(paper.bound) >= 0.95
 
@@ -305,9 +351,15 @@ def test_plots(bases):
     found = dg.detect(bases, signal)
     rings = found.plot(signal).collections[-1].get_offsets()
     assert np.array_equal(rings, np.column_stack(np.divmod(found.nodes, SIDE)))
+    both = signal - 5 * np.isin(range(N), square(14, 5))
+    ax = dg.detect(bases, both).plot(280 + both)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["high", "low"]
+    assert ax.collections[1].norm(280) == pytest.approx(0.5, abs=0.02)
     assert np.array_equal(bases[0].plot(5).collections[-1].get_array(), bases[0].wavelet(5))
     assert np.array_equal(bases.plot(signal).collections[-1].get_array(), signal)
-    assert dg.detection_power(bases, [1], n_trials=64).plot().lines[0].get_ydata()[-1] == 1
+    assert (
+        dg.detection_power(bases, [1], known=True, n_trials=64).plot().lines[0].get_ydata()[-1] == 1
+    )
     with pytest.raises(InputError, match="coordinates="):
         dg.tree_wavelets(cases.path(3))[0].plot()
 
@@ -326,7 +378,15 @@ def test_commands(tmp_path, monkeypatch):
     calm, event = run("detect bases.zarr --signal readings.csv --sigma 1")
     assert (calm["signal"], calm["detected"], event["detected"]) == ("calm", False, True)
     assert overlap(event["nodes"], square(2, 6)) > 0.9
-    assert 4 < run("power bases.zarr --region region.txt --n-trials 64")["strength"] < 9
+    assert 4 < run("power bases.zarr --region region.txt --known --n-trials 64")["strength"] < 9
+    (1 + 9 * (readings.event > 2)).to_csv("cases.csv", index_label="node")
+    cluster, *_ = run("detect bases.zarr --signal cases.csv --population 1")
+    assert cluster["relative_risk"] > 5 and overlap(cluster["nodes"], square(2, 6)) > 0.8
+    assert run("detect bases.zarr --signal cases.csv --trials 10")[0]["detected"]
+    days = pd.DataFrame(noise(N, 6), columns=list("abcdef"))
+    days.assign(f=readings.event).to_csv("days.csv", index_label="node")
+    event, *_ = run("detect bases.zarr --signal days.csv --window 2 --ongoing")
+    assert (event["start"], event["end"], event["sign"]) == ("f", "f", 1)
     run("denoise graph.zarr --signal readings.csv -o clean.csv")
     assert pd.read_csv("clean.csv").calm.std() < 0.2
     assert run("compress bases.zarr --signal readings.csv -o kept.csv")["error"] < 1

@@ -1,0 +1,88 @@
+"""Counts in which nothing is going on."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from distgw.core.arrays import Array
+from distgw.core.compiled import kernel
+from distgw.detection.counts.dispersion import rounded_at_random
+from distgw.detection.counts.table import Counts, ratio
+
+MAX_INVERTED = 60
+"""Poisson counts with a smaller mean are found by a search of their distribution function."""
+
+
+def multinomial(total: int, shares: Array, lanes: int, random: np.random.Generator) -> Array:
+    """In each column, `total` cases dealt to the nodes in proportion to their shares.
+
+    Independent Poisson counts deal most of the cases, which is exact and suits vector lanes, and
+    the rest are dealt one by one. The former exceed the total about once in a billion columns.
+    """
+    means = shares * max(total - 6 * np.sqrt(total), 0)
+    cases, large = random.random((len(shares), lanes), np.float32), means >= MAX_INVERTED
+    dealt = _invert_poisson(np.where(large, 0, means), cases)
+    crowds = random.poisson(means[large, None], (np.count_nonzero(large), lanes))
+    cases[large] = crowds
+    columns = np.repeat(np.arange(lanes), np.maximum(total - dealt - crowds.sum(axis=0), 0))
+    bounds = np.cumsum(shares)
+    nodes = np.searchsorted(bounds, random.random(len(columns)) * bounds[-1], side="right")
+    np.add.at(cases.reshape(-1), nodes * lanes + columns, np.float32(1))
+    return cases
+
+
+def hypergeometric(total: int, trials: Array, lanes: int, random: np.random.Generator) -> Array:
+    """In each column, the cases of each node if `total` of all trials are picked at random."""
+    n_trials = int(trials.sum())
+    if n_trials >= 10**9:  # NumPy's limit. Among so many trials the total hardly constrains a node.
+        cases = random.binomial(trials.astype(np.int64), total / n_trials, (lanes, len(trials)))
+    else:
+        way: Any = "count" if n_trials <= 8 * len(trials) else "marginals"
+        cases = random.multivariate_hypergeometric(trials.astype(np.int64), total, lanes, way)
+    return np.ascontiguousarray(cases.T, np.float32)
+
+
+def tables_like(counts: Counts, random: np.random.Generator) -> Iterator[Array]:
+    """Tables of nodes by days, in which each node has its total and no cluster.
+
+    Where cases are few, their days are shuffled, which keeps each day's total too. That is exact
+    unless the population changes unevenly or there are gaps. Otherwise each node's cases fall on
+    the days as expected.
+    """
+    cases, expected = rounded_at_random(counts.cases, random).astype(np.int64), counts.expected
+    n_nodes, n_days = cases.shape
+    node_totals, by_day = cases.sum(axis=1), ratio(expected, expected.sum(axis=1, keepdims=True))
+    profiles = by_day[node_totals > 0]
+    if node_totals.sum() <= 2 * cases.size and np.allclose(profiles, profiles[:1]):
+        firsts = np.repeat(n_days * np.arange(n_nodes), node_totals)
+        days = np.repeat(np.arange(n_days), cases.sum(axis=0))
+        while True:
+            random.shuffle(days)
+            yield np.bincount(firsts + days, minlength=cases.size).reshape(cases.shape)
+    while True:
+        yield random.multinomial(node_totals, by_day * (1 - 1e-12))
+
+
+@kernel
+def _invert_poisson(means: Array, uniforms: Array) -> Array:
+    """Turn each row of uniform numbers into Poisson counts, in place. Returns the column sums."""
+    columns = range(np.uint64(uniforms.shape[1]))
+    counts, totals = np.empty(len(columns), np.int32), np.zeros(len(columns), np.int64)
+    for node in range(len(means)):
+        counts[:] = 0
+        chance = cumulative = np.exp(-means[node])
+        count, any_above = 0, True
+        while any_above:
+            bound, any_above = np.float32(cumulative), False
+            for column in columns:
+                is_above = uniforms[node, column] >= bound
+                counts[column] += is_above
+                any_above |= is_above
+            count += 1
+            chance *= means[node] / count
+            cumulative += chance
+        for column in columns:
+            uniforms[node, column] = counts[column]
+            totals[column] += counts[column]
+    return totals

@@ -1,0 +1,1 @@
+"""Kernels that score every node set of a hierarchy."""
