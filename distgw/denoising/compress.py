@@ -1,7 +1,6 @@
 """Compression: a signal's largest wavelet coefficients."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +8,12 @@ import pandas as pd
 from distgw.core import checks
 from distgw.core.arrays import Array
 from distgw.core.errors import InputError
+from distgw.core.options import Count, Options
+from distgw.graph.types import SignalLike
 from distgw.io.signals import aligned
+from distgw.runtime import method
 from distgw.wavelets.basis import Basis
-from distgw.wavelets.haar.build import bases_for
-from distgw.wavelets.signal_batches import as_table
+from distgw.wavelets.haar.build import BasesLike, bases_for
 
 
 @dataclass(frozen=True)
@@ -40,19 +41,44 @@ class Compressed:
         return pd.DataFrame({"signal": signal, "wavelet": rows, "coefficient": values})
 
 
-def compress(bases: Any, signal: Any, *, n_coefficients: int | None = None) -> Compressed:
+class CompressOptions(Options):
+    n_coefficients: Count | None
+
+
+@method(CompressOptions)
+def compress(
+    bases: BasesLike, signal: SignalLike, *, n_coefficients: int | None = None
+) -> Compressed:
     """Keep each signal's largest coefficients, in whichever of the bases loses least.
 
-    By default a twentieth of them are kept.
+    Parameters
+    ----------
+    bases : Bases, basis, list of these, or GraphLike
+        As in `detect`.
+    signal : SignalLike
+        A finite value for each node, or a matrix of such columns.
+    n_coefficients : int, optional
+        How many to keep of each signal. By default a twentieth of them are kept.
+
+    Returns
+    -------
+    Compressed
+        The coefficients, their relative `error`, and `restore()`.
+
+    Examples
+    --------
+    >>> kept = dg.compress(dg.generate.torus(4), np.ones(16), n_coefficients=1)
+    >>> np.allclose(kept.restore(), 1)
+    True
     """
-    bases = bases_for(bases, 0, None)
-    nodes = bases[0].labelled
-    values = aligned(nodes, as_table(nodes, signal))
+    count = CompressOptions(n_coefficients).n_coefficients
+    listed = bases_for(bases, 0, None)
+    nodes = listed[0].labelled
+    values = aligned(nodes, signal)
     if not np.isfinite(values).all():
         raise InputError("The signal has gaps or infinite values. Fill gaps first, with denoise.")
-    count = max(nodes.n_nodes // 20, 1) if n_coefficients is None else n_coefficients
-    count = checks.whole("n_coefficients", count, most=nodes.n_nodes)
-    candidates = (_largest(which, basis, values, count) for which, basis in enumerate(bases))
+    count = checks.whole("n_coefficients", count or max(nodes.n_nodes // 20, 1), most=nodes.n_nodes)
+    candidates = (_largest(which, basis, values, count) for which, basis in enumerate(listed))
     return min(candidates, key=lambda candidate: candidate.error)
 
 

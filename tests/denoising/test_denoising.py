@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import zarr
 from scipy.sparse.csgraph import laplacian
 from scipy.sparse.linalg import spsolve
 
@@ -67,11 +68,66 @@ def test_a_clean_signal_is_left_alone(bases, clean):
     assert np.allclose(dg.denoise(bases, clean), clean, rtol=0, atol=1e-9)
 
 
-def test_gaps_are_filled(bases, clean, noisy):
+def test_gaps_are_filled(graph, bases, clean, noisy):
     gaps = np.random.default_rng(1).random(1000) < 0.3
     for signal in (clean, noisy):
+        for source, most in ((bases, 0.3), (dg.mmf(graph, core_size=10), 0.6)):
+            filled = dg.denoise(source, np.where(gaps, np.nan, signal))
+            assert rms((filled - clean)[gaps]) < most
+
+
+def test_wide_gaps_are_filled_as_well_as_by_harmonic_interpolation(graph, bases, clean, noisy):
+    gaps, roughness = (
+        np.random.default_rng(1).random(1000) < 0.9,
+        laplacian(graph.to_scipy()).tocsr(),
+    )
+    smooth = np.sin(5 * graph.coordinates).sum(axis=1)
+    for truth, signal in ((clean, clean), (clean, noisy), (smooth, smooth)):
+        harmonic = signal.copy()
+        harmonic[gaps] = spsolve(
+            roughness[gaps][:, gaps], -roughness[gaps][:, ~gaps] @ signal[~gaps]
+        )
         filled = dg.denoise(bases, np.where(gaps, np.nan, signal))
-        assert rms((filled - clean)[gaps]) < 0.3
+        assert rms(filled - truth) < 1.03 * rms(harmonic - truth)
+
+
+TIED = {
+    "rounded": lambda random, mean: (mean, np.round(mean + 0.3 * random.normal(size=1000))),
+    "counts": lambda random, mean: (mean, random.poisson(mean)),
+    "rare counts": lambda random, mean: (mean / 20, random.poisson(mean / 20)),
+    "flags": lambda random, mean: (mean / 9, random.random(1000) < mean / 9),
+    "rain": lambda random, mean: (
+        mean / 9,
+        (random.random(1000) < 1 / 9) * random.exponential(mean),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", TIED)
+def test_tied_readings_are_denoised_as_well_as_with_sigma(graph, bases, clean, kind):
+    truth, signal = TIED[kind](np.random.default_rng(0), clean - 279.8)
+    error, noise = rms(dg.denoise(bases, signal) - truth), rms(signal - truth)
+    assert error < 0.6 * noise
+    assert error < 1.15 * rms(dg.denoise(bases, signal, sigma=noise) - truth)
+    for other in (dg.mmf(graph, core_size=10), dg.dendrogram_wavelets(graph, n_trees=8)):
+        assert rms(dg.denoise(other, signal) - truth) < 0.95 * noise
+
+
+@pytest.mark.parametrize("method", ["hard", "soft", "wiener"])
+def test_a_column_does_not_depend_on_the_gaps_of_others(bases, noisy, method):
+    holed = np.where(np.arange(1000) % 3, noisy, np.nan)
+    together = dg.denoise(bases, np.column_stack([noisy, holed]), method=method)
+    assert np.allclose(together[:, 0], dg.denoise(bases, noisy, method=method), rtol=0, atol=1e-9)
+
+
+def test_lazy_signals_stay_on_the_workers(bases, noisy, client, tmp_path):
+    signals = noisy[:, None] * np.arange(1, 71)
+    stored = zarr.create_array(tmp_path / "signals.zarr", data=signals, chunks=(300, 16))
+    for lazy in (stored, dask.array.from_zarr(stored)):
+        with dask.config.set({"distgw.scratch": str(tmp_path / "scratch")}):
+            found = dg.denoise(bases[:2], lazy, client=client)
+        assert len(list((tmp_path / "scratch").glob("denoised-*"))) == 1
+        assert np.allclose(client.compute(found).result(), dg.denoise(bases[:2], signals))
 
 
 def test_the_signal_keeps_its_type(bases, noisy):
