@@ -29,7 +29,7 @@ def assert_uniform(p_values):
 
 
 def assert_level(p_values):
-    """A statistic with ties gives p-values that lie above uniform ones, but they must not all be near 1."""
+    """Ties in a statistic raise its p-values, but they must not all be near 1."""
     for level in (0.05, 0.2):
         test = stats.binomtest(int((p_values <= level).sum()), len(p_values), level, "greater")
         assert test.pvalue > 0.001
