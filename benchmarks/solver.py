@@ -18,6 +18,7 @@ MAX_PEER_ITERATIONS = 500
 PEERS = {
     "approx-chol": lambda matrix: approx_chol.factorize(matrix, approx_chol.Config(seed=0)),
     "PyAMG": lambda matrix: pyamg.smoothed_aggregation_solver(matrix).aspreconditioner(),
+    "Ruge-Stuben": lambda matrix: pyamg.ruge_stuben_solver(matrix).aspreconditioner(),
 }
 
 
@@ -41,7 +42,7 @@ def our_solve(graph, currents):
     return found.values[:, 0], found.n_iterations
 
 
-def speed_rows(names, target):
+def speed_rows(names, peers, target):
     our_solve(dg.generate.torus(5), np.ones(25))
     for name in names:
         graph = load(name)
@@ -51,31 +52,31 @@ def speed_rows(names, target):
         )
         (ours, n_iterations), seconds = timed(partial(our_solve, graph, currents), 2)
         row = {"graph": name, "iterations": n_iterations, "seconds": seconds}
-        for peer in PEERS:
+        for peer in peers:
             (theirs, count), took = timed(partial(peer_solve, peer, matrix, currents[free]))
             error = np.abs(theirs - ours[free]).max() / np.abs(ours).max()
             assert error < 1e-5 or count == MAX_PEER_ITERATIONS
             row |= {f"{peer} iterations": count, f"{peer} seconds": took}
-        ratio = min(row[f"{peer} seconds"] for peer in PEERS) / seconds
+        ratio = min(row[f"{peer} seconds"] for peer in peers) / seconds
         yield row | {"ratio": ratio, "target": target}
 
 
 @table
 def social(names=("com-DBLP", "large/out.douban.gz", "blogcatalog/edges.csv.gz")):
     """Random currents on social graphs, beside the faster peer."""
-    return speed_rows(names, 2)
+    return speed_rows(names, ["approx-chol", "PyAMG"], 2)
 
 
 @table
 def meshes(names=("minnesota/edges.csv", "large/copter2.graph.gz", "large/mdual.graph.gz", "grid")):
-    """Random currents on roads and meshes, beside the faster peer."""
-    return speed_rows(names, 1)
+    """Random currents on roads and meshes, beside the fastest peer. Ruge-Stuben is PyAMG's too."""
+    return speed_rows(names, PEERS, 1)
 
 
 @table
 def web(names=("large/cnr-2000.txt.gz",)):
-    """Random currents on a web crawl, beside the faster peer."""
-    return speed_rows(names, 1)
+    """Random currents on a web crawl. PyAMG does not finish within minutes, and is left out."""
+    return speed_rows(names, ["approx-chol"], 1)
 
 
 @table
@@ -88,7 +89,7 @@ def hard_weights(orders=(0, 10, 20, 30), side=40):
         exact, (free, matrix) = resistance_matrix(graph.csr)[sources, targets], grounded(graph)
         found = {"ours": LaplacianSolver(graph.csr).resistances(sources, targets)}
         currents = 1.0 * (free == sources[:, None]) - (free == targets[:, None])
-        for peer in PEERS:
+        for peer in ("approx-chol", "PyAMG"):
             found[peer] = [each @ peer_solve(peer, matrix, each)[0] for each in currents]
         errors = {name: np.abs(values / exact - 1).max() for name, values in found.items()}
         yield {"orders of magnitude": span, **errors}

@@ -3,8 +3,8 @@
 python examples/mmf_regularizer.py [repeats]
 
 The union of three spanning trees of a block model is mixed with a random graph of as many edges.
-From 30% of the nodes, a Gaussian process estimates a signal that is constant on the blocks, once
-with the whole Laplacian and once with its factorization.
+From 30% of the nodes, a Gaussian process estimates a signal that is constant on the blocks, with
+the Laplacian itself, with the thesis's factorization, and with one that keeps low frequencies.
 """
 
 import sys
@@ -34,10 +34,10 @@ def trial(share, seed):
     blocks = dg.generate.hierarchical(N_NODES, branching=[2], mixing=0.05, random_seed=seed)
     graph, signal = mixture(blocks, share, seed), pd.Series(2.0 * blocks.truth.membership - 1)
     known = signal.sample(frac=0.3, random_state=seed)
-    small, whole = dg.mmf(graph, core_size=32), dg.mmf(graph, core_size=N_NODES)
+    small, low_pass = (dg.mmf(graph, core_size=32, drop=drop) for drop in ("loss", "detail"))
     row = {"share of tree edges": share, "relative squared error": small.error**2}
     for noise in (1, 0.001):
-        for name, basis in {"MMF": small, "exact": whole}.items():
+        for name, basis in {"MMF": small, "detail MMF": low_pass, "exact": None}.items():
             found = dg.propagate(graph, known, method="regularized", basis=basis, noise=noise)
             errors = (found.labels.fillna(0) - signal).drop(known.index)
             row[f"{name}, noise {noise}"] = (errors**2).mean()

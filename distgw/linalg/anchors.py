@@ -36,7 +36,12 @@ def weight_unit(graph: CSR) -> float:
     if not len(graph.weights):
         return 1.0
     low, high = np.frexp([graph.weights.min(), graph.weights.max()])[1]
-    return float(np.ldexp(0.5, (low + high) // 2))
+    return float(np.ldexp(0.5, max((low + high) // 2, -1000)))  # Its inverse must be finite too.
+
+
+def rescaled(graph: CSR) -> CSR:
+    """The graph with its weights in their unit."""
+    return graph._replace(weights=frozen(graph.weights / weight_unit(graph)))
 
 
 def needs_anchors(graph: CSR) -> bool:

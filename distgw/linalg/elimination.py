@@ -22,7 +22,7 @@ from distgw.core.random import bits, fraction
 from distgw.graph.csr import CSR, arcs_of, neighbor, weight
 
 CANDIDATE_SHARE, SPARE_ROOM = 0.5, 0.2
-SPARSE_DENSITY, SMALL_SHARE, MAX_DOUBLED = 10, 0.25, 60
+SPARSE_DENSITY, SMALL_SHARE, MAX_DOUBLED = 16, 0.33, 60
 """Where the pool has at most so many edges a node, or that share of the graph's edges, stars of up
 to so many edges get two trees in place of one. On meshes that halves the iterations."""
 EDGES_PER_CALL = 1 << 21

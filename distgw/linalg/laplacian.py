@@ -7,11 +7,12 @@ import numpy as np
 
 from distgw.core.arrays import Array, batches, frozen, offsets_of
 from distgw.core.compiled import kernel
+from distgw.core.errors import LimitError
 from distgw.core.simd import aligned_zeros
 from distgw.graph.csr import CSR, strengths
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
-from distgw.linalg.anchors import Anchors, drops, inject, needs_anchors, weight_unit
+from distgw.linalg.anchors import Anchors, drops, inject, needs_anchors, rescaled, weight_unit
 from distgw.linalg.conjugate_gradients import column_scales
 from distgw.linalg.diagonal import DiagonalSystem
 from distgw.linalg.factored import FactoredSystem
@@ -19,8 +20,7 @@ from distgw.linalg.refinement import Refinement, System
 from distgw.runtime import Size
 
 COLUMNS_PER_SOLVE = 4
-AMPLITUDE_EXPONENT = 250
-"""Where weights differ widely, the energy is scaled to 4**250, so that no error's underflows."""
+MAX_ORDERS = 400
 
 LARGE_ARC_COUNT = 1 << 23
 """From this size on, a factor costs enough to try the diagonal first even with no node held."""
@@ -71,9 +71,9 @@ class LaplacianSolver:
     """
 
     def __init__(self, graph: CSR, held: Array | Sequence[int] = ()) -> None:
-        unit, self._held = weight_unit(graph), np.asarray(held, np.int64)
-        self._system = _choose_system(graph, unit, self._held)
-        self._place, self._exponent = self._system.place, _exponents(unit)
+        self._held = np.asarray(held, np.int64)
+        self._system = _choose_system(graph, self._held)
+        self._place, self._exponent = self._system.place, _exponents(weight_unit(graph))
 
     def solve(self, currents: Array, rtol: float = 1e-8) -> Potentials:
         """Under these currents into the nodes. Held nodes stay at 0, and take what is left over."""
@@ -119,11 +119,8 @@ class LaplacianSolver:
             inject((0,) * given.shape[1], anchors, ends, given, currents, table)
             del given
             currents += table
-            np.multiply(currents, np.sqrt(self._system.inverse_pivots)[:, None], out=table)
-            raised = AMPLITUDE_EXPONENT * (anchors is not None) - _exponents(column_scales(table))
-            currents *= 2.0**raised
             table.fill(0)
-            exponents = (exponents - raised - self._exponent)[: span.stop - span.start]
+            exponents = (exponents - self._exponent)[: span.stop - span.start]
             blocks.append(self._refined(table, currents, exponents, rtol))
         return Potentials(self._place, anchors, blocks)
 
@@ -133,6 +130,7 @@ class LaplacianSolver:
     def _refined(self, table: Array, currents: Array, exponents: Array, rtol: float) -> _Block:
         refinement = Refinement(self._system, table, currents, rtol)
         refinement.run()
+        exponents = exponents - _exponents(refinement.gain[: len(exponents)])
         with np.errstate(over="ignore"):  # Potentials may be in range where their squares are not.
             energy = np.ldexp(refinement.energy[: len(exponents)], 2 * exponents + self._exponent)
         return _Block(table, exponents, energy, refinement.n_iterations)
@@ -145,10 +143,7 @@ def laplacian_solver(graph: Graph) -> LaplacianSolver:
 
 def factored_system(graph: CSR) -> FactoredSystem:
     """In units of `weight_unit(graph)`, with one node of each component held."""
-    unit = weight_unit(graph)
-    strength = strengths(graph) / unit
-    grounds = _grounds(components(graph).label, strength, np.empty(0, np.int64))
-    return FactoredSystem(graph, unit, grounds, strength)
+    return FactoredSystem(*_in_own_unit(graph, np.empty(0, np.int64)))
 
 
 def solver_bytes(size: Size) -> int:
@@ -194,15 +189,25 @@ def with_ground(graph: CSR, conductances: Array) -> CSR:
     return CSR(offsets_of(degrees), neighbors, weights).frozen()
 
 
-def _choose_system(graph: CSR, unit: float, held: Array) -> System:
-    strength = strengths(graph) / unit
-    is_worth_probing = len(held) > 0 or len(graph.neighbors) >= LARGE_ARC_COUNT
-    held = np.append(held, _grounds(components(graph).label, strength, held))
-    if is_worth_probing and not needs_anchors(graph):
-        diagonal = DiagonalSystem(graph, unit, held, strength)
+def _choose_system(graph: CSR, held: Array) -> System:
+    arguments = _in_own_unit(graph, held)
+    if (len(held) or len(graph.neighbors) >= LARGE_ARC_COUNT) and not needs_anchors(graph):
+        diagonal = DiagonalSystem(*arguments)
         if diagonal.amplification < np.inf:
             return diagonal
-    return FactoredSystem(graph, unit, held, strength)
+    return FactoredSystem(*arguments)
+
+
+def _in_own_unit(graph: CSR, held: Array) -> tuple[CSR, float, Array, Array]:
+    """The graph, its unit of weight, held nodes for every component, and strengths in that unit."""
+    unit, scaled = weight_unit(graph), rescaled(graph)
+    if scaled.weights.max(initial=0) > 10 ** (MAX_ORDERS / 2):
+        raise LimitError(
+            f"The weights run from {graph.weights.min():.3g} to {graph.weights.max():.3g}, and a "
+            f"solve takes at most {MAX_ORDERS} orders of magnitude. Clip them."
+        )
+    strength = strengths(scaled)
+    return graph, unit, np.append(held, _grounds(components(graph).label, strength, held)), strength
 
 
 @kernel
@@ -232,20 +237,3 @@ def _normalized(columns: Array) -> tuple[Array, Array]:
 
 def _exponents(powers_of_two: Array | float) -> Array:
     return np.asarray(np.frexp(powers_of_two)[1] - 1)
-
-
-def exact_resistances(graph: Graph, sources: Array, targets: Array) -> Array:
-    """Between nodes of a small graph."""
-    from distgw.linalg.dense import resistance_matrix
-
-    return np.asarray(resistance_matrix(graph.csr)[sources, targets])
-
-
-def grounded_solver(graph: Graph) -> tuple[Array, Any]:
-    """All nodes, and a solver of one vector at a time."""
-    from types import SimpleNamespace
-
-    def solve(currents: Array, rtol: float = 1e-8) -> Array:
-        return laplacian_solver(graph).solve(currents[:, None], rtol).values[:, 0]
-
-    return np.arange(graph.n_nodes), SimpleNamespace(solve=solve)

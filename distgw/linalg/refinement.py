@@ -17,11 +17,15 @@ from distgw.linalg.anchors import Anchors
 from distgw.linalg.conjugate_gradients import (
     ConvergenceError,
     Recurrence,
+    column_dots,
     column_peaks,
+    column_scales,
 )
 
 MAX_ITERATIONS, MAX_PASSES = 5000, 60
 ROUNDING = 4 * np.finfo(float).eps
+AMPLITUDE = 2.0**250
+"""Where weights differ widely, the energy is scaled to this squared, so no error's underflows."""
 DEEPEST_FALL = 1e-28
 """A pass ends when the error's energy has fallen by this factor, and only rounding is left."""
 
@@ -77,19 +81,23 @@ class _Sizes(NamedTuple):
 
 
 class Refinement:
-    """One solve. `potentials` comes with those of the held nodes, and is completed in place."""
+    """One solve. `potentials` comes with those of the held nodes, and is completed in place.
+
+    In the end `potentials` and `currents` have been multiplied by `gain`.
+    """
 
     def __init__(self, system: System, potentials: Array, currents: Array, rtol: float) -> None:
         self.system, self.potentials, self.currents, self.rtol = system, potentials, currents, rtol
         self.energy, self.n_iterations = np.zeros(potentials.shape[1]), 0
+        self.gain = np.ones(len(self.energy))
 
     def run(self) -> None:
         residual, scratch = (aligned_zeros(*self.potentials.shape) for _ in range(2))
         active = np.ones(len(self.energy), bool)
+        if self.system.anchors is not None:
+            self._amplify(residual, scratch)
         for _ in range(MAX_PASSES):
-            np.copyto(residual, self.currents)
-            if self.potentials.any():
-                self.system.drain(self.potentials, residual, scratch)
+            self._renew(residual, scratch)
             state = self.system.recurrence(self.potentials, residual, scratch)
             unmet = self._judge(state)
             active &= unmet.any
@@ -101,6 +109,19 @@ class Refinement:
             self._iterate(state, active & (state.error_energy > 0))
             del state
         raise self._failure()
+
+    def _renew(self, residual: Array, scratch: Array) -> None:
+        np.copyto(residual, self.currents)
+        if self.potentials.any():
+            self.system.drain(self.potentials, residual, scratch)
+
+    def _amplify(self, residual: Array, scratch: Array) -> None:
+        self._renew(residual, scratch)
+        np.multiply(residual, np.sqrt(self.system.inverse_pivots)[:, None], out=scratch)
+        from_held = np.sqrt(np.abs(column_dots(self.potentials, residual)))
+        self.gain = AMPLITUDE / column_scales(np.vstack([column_peaks(scratch), from_held]))
+        self.potentials *= self.gain
+        self.currents *= self.gain
 
     def _iterate(self, state: Recurrence, active: Array) -> None:
         floor, most_energy = DEEPEST_FALL * state.error_energy, self.energy.copy()

@@ -14,6 +14,7 @@ from distgw.core.random import generator
 from distgw.factorization.result import Factorization
 from distgw.graph.graph import Graph
 from distgw.linalg import chebyshev, conjugate_gradients
+from distgw.linalg.anchors import rescaled
 from distgw.linalg.laplacian import COLUMNS_PER_SOLVE, LaplacianSolver, with_ground
 from distgw.propagation.problem import Problem
 from distgw.runtime import Part, Store
@@ -74,7 +75,7 @@ class DiffusionKernel(Kernel):
         graph, orders = problem.graph, np.arange(20 + 9 * self.scale**0.5)
         series = (-1) ** orders * np.where(orders, 2, 1) * ive(orders, self.scale)
         operator = problem.shared(
-            "operator", lambda: chebyshev.Operator.normalized(graph.csr, graph.strength)
+            "operator", lambda: chebyshev.Operator.normalized(rescaled(graph.csr), problem.strength)
         )
         needed = series[None, np.abs(series) > 1e-14 * series[0]]
         return np.ascontiguousarray(chebyshev.filtered(operator, needed, signals)[0])
@@ -95,11 +96,10 @@ class RegularizedKernel(Kernel):
         self, problem: Problem, name: str, shifts: Array, signals: Array, rtol: float
     ) -> Array:
         """Solve with diag(shifts) + scale L. Scaled by the strengths' roots, it is a Laplacian."""
-        graph = problem.graph
-        strength = np.where(graph.strength > 0, graph.strength, graph.strength.max() or 1.0)
+        graph, strength = problem.graph, np.where(problem.strength > 0, problem.strength, 1.0)
 
         def prepare() -> LaplacianSolver:
-            grounded = with_ground(graph.csr, strength / self.scale * shifts)
+            grounded = with_ground(rescaled(graph.csr), strength / self.scale * shifts)
             return LaplacianSolver(grounded, [graph.n_nodes])
 
         roots, currents = np.sqrt(strength)[:, None], np.zeros((len(signals) + 1, signals.shape[1]))

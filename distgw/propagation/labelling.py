@@ -13,7 +13,6 @@ import numpy as np
 from distgw.core.arrays import Array, batches
 from distgw.core.compiled import kernel
 from distgw.graph.graph import Graph
-from distgw.linalg.anchors import weight_unit
 from distgw.propagation.known_labels import Known
 from distgw.propagation.problem import Problem
 from distgw.propagation.smoothers import Smoother
@@ -100,7 +99,7 @@ def _mean_and_flatness(problem: Problem, scores: Array) -> tuple[Array, Array]:
 
     Nodes count by their strength: a leaf must not sway the mean more than it sways walks.
     """
-    weights = problem.graph.strength / weight_unit(problem.graph.csr)
+    weights = problem.strength.copy()
     weights[problem.known] = 0
     mean, square = _moments(
         scores, weights, problem.component, np.bincount(problem.component, weights)

@@ -5,9 +5,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from distgw.core.arrays import Array
+from distgw.core.arrays import Array, frozen
+from distgw.graph.csr import strengths
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
+from distgw.linalg.anchors import rescaled
 from distgw.runtime import Store, held
 
 T = TypeVar("T")
@@ -23,6 +25,11 @@ class Problem(NamedTuple):
     @property
     def component(self) -> Array:
         return self.graph.derived("component", lambda: components(self.graph.csr).label)
+
+    @property
+    def strength(self) -> Array:
+        """In the weights' own unit, in which neither it nor its inverse overflows."""
+        return self.shared("strength", lambda: frozen(strengths(rescaled(self.graph.csr))))
 
     @property
     def is_reached(self) -> Array:

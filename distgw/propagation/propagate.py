@@ -167,7 +167,7 @@ class PropagationPlan(Plan[Propagation]):
         if self.basis:
             return 200 * size.n_nodes + size.other_bytes, 12 * table
         if self.method == "diffusion":
-            return 24 * size.n_nodes, 14 * table
+            return 24 * size.n_nodes + 16 * size.n_edges * size.weighted, 14 * table
         if self.method == "regularized":
             grounded = Size(size.n_nodes, size.n_edges + size.n_nodes, weighted=True)
             prepared = grounded.graph_bytes + solver_bytes(grounded)

@@ -144,3 +144,16 @@ def test_the_memory_estimates_hold_on_a_random_regular_graph(degree):
     tracemalloc.stop()
     assert setting_up < solver_bytes(graph.size) < 2 * setting_up
     assert solving < solve_bytes(graph.size, 6) < 2 * solving
+
+
+def test_weights_beyond_the_range_of_floats_are_refused():
+    with pytest.raises(dg.DistgwError, match="400 orders"):
+        laplacian_solver(graph_of([(0, 1, 1e-300), (1, 2, 1e300)]))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_harmonic_functions_hold_over_the_whole_range_of_a_gaussian_kernel(seed):
+    levels = np.random.default_rng(seed).choice([1e160, 1e-160], 12)
+    graph = graph_of([(*ends, level) for ends, level in zip(grid(3), levels, strict=True)])
+    found = LaplacianSolver(graph.csr, [0, 8]).extend(np.array([[1.0], [0.0]]))
+    assert np.allclose(found.values[:, 0], exact_potentials(graph, {0: 1, 8: 0}).astype(float))

@@ -121,6 +121,14 @@ def test_a_large_kernels_variance_is_estimated(method):
     assert found.summary["noise_variance"] == pytest.approx(gains.mean(), rel=0.05)
 
 
+@pytest.mark.parametrize("method", ["centered", "regularized", "diffusion"])
+def test_the_unit_of_the_weights_does_not_matter(method):
+    graphs = [graph_of([(*ends, unit) for ends in grid(3)]) for unit in (1, 1e-320, 5e307)]
+    plain, *others = (dg.propagate(graph, {0: "a", 5: "b"}, method=method) for graph in graphs)
+    for found in others:
+        assert np.allclose(found.confidence, plain.confidence, atol=1e-4)
+
+
 def test_long_paths_and_stars_are_solved():
     line = dg.propagate(graph_of(path(50_001)), {0: 0.0, 50_000: 1.0})
     assert np.allclose(line.labels, np.linspace(0, 1, 50_001), atol=1e-6)
