@@ -123,7 +123,7 @@ class PropagationPlan(Plan[Propagation]):
         prepared, smoothing = self._smoother_bytes(size)
         return Footprint(
             shared=size.graph_bytes + 40 * size.n_nodes + prepared,
-            task=smoothing + (40 + 24 * self._n_columns) * size.n_nodes,
+            task=smoothing + (40 + 12 * self._n_columns) * size.n_nodes,
             result=24 * size.n_nodes,
             intermediate=20 * size.n_nodes * len(self._parts(size.n_queries)),
         )
@@ -167,7 +167,7 @@ class PropagationPlan(Plan[Propagation]):
         if self.basis:
             return 200 * size.n_nodes + size.other_bytes, 12 * table
         if self.method == "diffusion":
-            return 24 * size.n_nodes + 16 * size.n_edges * size.weighted, 14 * table
+            return 24 * size.n_nodes + 16 * size.n_edges * size.weighted, 15 * table
         if self.method == "regularized":
             grounded = Size(size.n_nodes, size.n_edges + size.n_nodes, weighted=True)
             prepared = grounded.graph_bytes + solver_bytes(grounded)

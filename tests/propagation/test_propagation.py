@@ -1,3 +1,4 @@
+import tracemalloc
 from typing import get_args
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.spatial import KDTree
 
 import distgw as dg
 from distgw.propagation.propagate import PropagationMethod
+from distgw.runtime import plan_of
 from tests.cases import (
     AWKWARD,
     TWO_TRIANGLES,
@@ -199,7 +201,7 @@ def test_known_labels_come_in_many_forms(tmp_path):
         (pd.Series(["a", "b"], [1, 1]), {}, "more than one label: 1"),
         ({0: np.inf}, {}, "finite"),
         ({0: "a"}, {"kind": "values"}, "not 'a'"),
-        (np.array([0, -1, -1, -1, -1, 1]), {}, "None or NaN"),
+        (np.array([0, -1, -1, -1, -1, 1]), {}, "-1 may be a class"),
         ({0: 1}, {"scale": 2}, "go with"),
         ({0: 1}, {"method": "trees", "basis": "typo"}, "tree_wavelets"),
     ],
@@ -215,3 +217,15 @@ def test_a_cluster_stores_the_same_labels(client, tmp_path, method):
     dg.propagate(graph, known, method=method, out=tmp_path / "labels.zarr", client=client)
     stored = dg.open(tmp_path / "labels.zarr").to_frame()
     assert stored.equals(dg.propagate(graph, known, method=method).to_frame())
+
+
+@pytest.mark.parametrize("method", ["centered", "regularized", "diffusion"])
+def test_the_estimate_covers_the_peak_with_a_preconditioner(method):
+    graph, known = graph_of(spread(grid(70), 9)), {200 * i: i for i in range(17)}
+    dg.propagate(graph_of(spread(grid(5), 9)), {i: i for i in range(17)}, method=method)
+    tracemalloc.start()
+    dg.propagate(graph, known, method=method)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    estimate = plan_of(dg.propagate, method=method).footprint(graph.size._replace(n_queries=17))
+    assert peak < estimate.shared + estimate.task + estimate.stored
