@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from distgw.core.arrays import Array, frozen
+from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
 from distgw.core.errors import LimitError
 from distgw.core.simd import LANES
@@ -90,7 +90,7 @@ def _sum_edges(
     edges = upper_half(graph.rows(partition), first_node).frozen()
     moments = estimator.moments(store, batch.round("samples"), batch.tasks, graph, partition, edges)
     check_finite(graph, moments.mean)
-    heads = graph.derived("bridges", lambda: frozen(bridge_heads(graph.csr)))
+    heads = graph.derived("bridges", lambda: bridge_heads(blocks_of(graph)))
     is_uncertain = ~are_bridges(edges, first_node, heads)
 
     def unseen(count: int) -> Array:

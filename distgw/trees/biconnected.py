@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distgw.core.arrays import Array, Integer
+from distgw.core.arrays import Array, Integer, frozen
 from distgw.core.compiled import helper, kernel
 from distgw.core.intrinsics import prefetch
 from distgw.graph.csr import CSR, arcs_of, neighbor
-from distgw.graph.traversal import components
 
 
 class Blocks(NamedTuple):
@@ -83,11 +82,9 @@ def _depth_first(graph: CSR, roots: Array) -> tuple[Array, Array, Array]:
     return order, parent, cut_off
 
 
-def bridge_heads(graph: CSR) -> Array:
+def bridge_heads(blocks: Blocks) -> Array:
     """For each node, the other end of the bridge that leads from it towards a root, or -1."""
-    parts = components(graph)
-    blocks = find_blocks(graph, parts.order[parts.starts[:-1]])
-    return np.where(np.bincount(blocks.block) == 1, blocks.head, -1)[blocks.block]
+    return frozen(np.where(np.bincount(blocks.block) == 1, blocks.head, -1)[blocks.block])
 
 
 @kernel

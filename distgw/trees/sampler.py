@@ -16,11 +16,12 @@ from distgw.graph.csr import CSR, strengths
 from distgw.graph.graph import Graph
 from distgw.runtime import Footprint, Size
 from distgw.runtime.memory import process_limit
+from distgw.trees.biconnected import Blocks
 from distgw.trees.down_up import down_up
 from distgw.trees.elimination import restore
 from distgw.trees.kruskal import maximum_forest
 from distgw.trees.traps import Reduction, max_arcs, reductions, rough_visits
-from distgw.trees.walk_graph import WalkGraph, prepare
+from distgw.trees.walk_graph import WalkGraph, prepare, rooted_blocks
 from distgw.trees.wilson import walk
 
 TRIAL_STEPS, FREE_STEPS = 8, 1 << 16
@@ -29,6 +30,9 @@ TRIAL_STEPS, FREE_STEPS = 8, 1 << 16
 LAST_TRIAL_STEPS, MAX_STEPS = 1000, 4000
 """The steps for each node and edge after which the last trial, and a draw, give up. The down-up
 walk takes as long as about 5,000."""
+
+REVISITS = 1.3
+"""Above this many steps for each site, walks draw their arrows ahead."""
 
 
 class Sampler(NamedTuple):
@@ -41,12 +45,20 @@ class Sampler(NamedTuple):
     reduction: Reduction | None = None
     """The graph that is walked on, if nodes were eliminated."""
 
+    @property
+    def draws_ahead(self) -> bool:
+        return self.walk_graph is not None and self.n_steps > REVISITS * len(
+            self.walk_graph.offsets
+        )
+
 
 def draw_tree(graph: Graph, random_seed: int, draw: int) -> tuple[Array, bool]:
     """In a task: a random forest's parent array, and whether its law is exact."""
     sampler, parent, key = sampler_of(graph), None, stream(random_seed, "tree", draw)
     if sampler.walk_graph is not None:
-        parent, _ = walk(sampler.walk_graph, key, _steps(graph.size, MAX_STEPS))
+        parent, _ = walk(
+            sampler.walk_graph, key, _steps(graph.size, MAX_STEPS), sampler.draws_ahead
+        )
     if parent is None:
         _check_memory(graph.size)
         start = graph.derived("maximum forest", lambda: maximum_forest(within_range(graph.csr)[0]))
@@ -59,6 +71,10 @@ def draw_tree(graph: Graph, random_seed: int, draw: int) -> tuple[Array, bool]:
 def sampler_of(graph: Graph) -> Sampler:
     """The graph's sampler, prepared once in each process."""
     return graph.derived("tree sampler", lambda: _prepare_sampler(graph))
+
+
+def blocks_of(graph: Graph) -> Blocks:
+    return graph.derived("blocks", lambda: rooted_blocks(within_range(graph.csr)[0]))
 
 
 def is_moderate(weights: Array) -> bool:
@@ -87,7 +103,7 @@ def within_range(graph: CSR) -> tuple[CSR, int]:
 def _prepare_sampler(graph: Graph) -> Sampler:
     size, csr = graph.size, within_range(graph.csr)[0]
     reduction = Reduction(csr)
-    if sampler := _on_trial(reduction, _steps(size, TRIAL_STEPS)):
+    if sampler := _on_trial(reduction, _steps(size, TRIAL_STEPS), blocks_of(graph)):
         return sampler
     _check_memory(size)
     bottleneck = maximum_forest(csr).bottleneck
@@ -102,8 +118,8 @@ def _prepare_sampler(graph: Graph) -> Sampler:
     return Sampler(None, _steps(size, MAX_STEPS))
 
 
-def _on_trial(reduction: Reduction, max_steps: int) -> Sampler | None:
-    walk_graph = prepare(reduction.rest)
+def _on_trial(reduction: Reduction, max_steps: int, blocks: Blocks | None = None) -> Sampler | None:
+    walk_graph = prepare(reduction.rest, blocks)
     parent, n_steps = walk(walk_graph, stream(0, "trial"), max_steps)
     if parent is None:
         return None

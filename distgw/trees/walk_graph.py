@@ -30,8 +30,13 @@ class WalkGraph(NamedTuple):
     """Each node's parent, where it has no choice."""
 
 
-def prepare(graph: CSR) -> WalkGraph:
-    blocks = find_blocks(graph, roots_for_walks(graph))
+def rooted_blocks(graph: CSR) -> Blocks:
+    return find_blocks(graph, roots_for_walks(graph))
+
+
+def prepare(graph: CSR, blocks: Blocks | None = None) -> WalkGraph:
+    """`blocks` are the graph's `rooted_blocks`, if they are known."""
+    blocks = blocks or rooted_blocks(graph)
     n_choices, settled = _count_choices(graph, blocks)
     # A walk waits on memory, so neighbours should lie near each other there.
     order = np.arange(len(settled), dtype=np.int32) if _is_in_runs(graph) else blocks.order

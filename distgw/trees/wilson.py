@@ -12,31 +12,39 @@ import numpy as np
 
 from distgw.core.arrays import Array
 from distgw.core.compiled import helper, kernel
+from distgw.core.intrinsics import prefetch
 from distgw.core.random import below, bits, fraction
 from distgw.trees.walk_graph import WalkGraph
 
 IN_TREE, FOLLOWED, ARROW = np.uint64(1 << 31), np.uint64(1 << 30), np.uint64((1 << 30) - 1)
 
-EAGER_DEGREE = 5
-"""Above this mean degree few arrows are ever redrawn, so one pass in memory order draws them all.
-Below it, the unpredictable test for an arrow in stock costs more than that pass saves."""
+
+LOOKAHEAD = 12
 
 STEPS_PER_CALL = 1 << 23
 """A kernel cannot be interrupted, so a long walk is cut into calls of this many steps."""
 
 
-def walk(walk_graph: WalkGraph, key: np.uint64, max_steps: int) -> tuple[Array | None, int]:
-    """A random forest's parent array, or None if it takes over `max_steps`; and the steps taken."""
+def walk(
+    walk_graph: WalkGraph, key: np.uint64, max_steps: int, draws_ahead: bool = False
+) -> tuple[Array | None, int]:
+    """A random forest's parent array, or None if it takes over `max_steps`; and the steps taken.
+
+    One pass in memory order deals every site its first arrow. A walk that comes back to a site
+    must wait for its row to draw another, unless it `draws_ahead`: it then replaces each arrow as
+    it takes it, and goes on while that row loads. This pays if most sites are visited twice.
+    """
     n_walkers = len(walk_graph.offsets) - 1
     cells = np.empty(len(walk_graph.node_of), np.uint32)
     _deal_arrows(walk_graph, key, cells)
     cells[n_walkers:] = IN_TREE
+    stock = cells[: n_walkers * draws_ahead].copy()
     start, site, n_steps = 0, 0, n_walkers
     while start < n_walkers:
         if n_steps >= max_steps:
             return None, n_steps
         stop = min(n_steps + STEPS_PER_CALL, max_steps)
-        start, site, n_steps = _grow(walk_graph, key, cells, start, site, n_steps, stop)
+        start, site, n_steps = _grow(walk_graph, key, cells, stock, start, site, n_steps, stop)
     parent = walk_graph.settled.copy()
     _read_arrows(walk_graph, cells, parent)
     return parent, n_steps
@@ -44,10 +52,8 @@ def walk(walk_graph: WalkGraph, key: np.uint64, max_steps: int) -> tuple[Array |
 
 @kernel
 def _deal_arrows(walk_graph: WalkGraph, key: np.uint64, cells: Array) -> None:
-    n_walkers = len(walk_graph.offsets) - 1
-    eager = len(walk_graph.targets) > EAGER_DEGREE * n_walkers
-    for site in range(n_walkers):
-        cells[site] = _step(walk_graph, np.uint64(site), bits(key, site)) if eager else FOLLOWED
+    for site in range(len(walk_graph.offsets) - 1):
+        cells[site] = _step(walk_graph, np.uint64(site), bits(key, site))
 
 
 @kernel
@@ -55,6 +61,7 @@ def _grow(
     walk_graph: WalkGraph,
     key: np.uint64,
     cells: Array,
+    stock: Array,
     first: int,
     at: int,
     n_steps: int,
@@ -66,17 +73,28 @@ def _grow(
     """
     n_walkers, site = len(walk_graph.offsets) - 1, np.uint64(at)
     for start in range(first, n_walkers):
+        _look_ahead(cells, start, n_walkers)
         while not cells[site] & IN_TREE:
             arrow = np.uint64(cells[site])
-            if arrow & FOLLOWED:
+            if len(stock) or arrow & FOLLOWED:
                 if n_steps == stop:
                     return start, int(np.int64(site)), n_steps
                 arrow = _step(walk_graph, site, bits(key, n_steps))
                 n_steps += 1
+                if len(stock):
+                    arrow, stock[site] = np.uint64(stock[site]), arrow
             cells[site], site = arrow | FOLLOWED, arrow
         _graft(cells, start)
         site = np.uint64(start + 1)
     return n_walkers, n_walkers, n_steps
+
+
+@helper
+def _look_ahead(cells: Array, start: int, n_walkers: int) -> None:
+    """Start to load the first two sites that later walks will reach."""
+    near, far = min(start + LOOKAHEAD, n_walkers), min(start + 2 * LOOKAHEAD, n_walkers)
+    prefetch(cells, cells[far] & ARROW)
+    prefetch(cells, cells[cells[near] & ARROW] & ARROW)
 
 
 @kernel

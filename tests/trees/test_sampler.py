@@ -78,12 +78,14 @@ def test_eliminated_nodes_are_restored_with_the_law(order):
     check_frequencies(graph, parents)
 
 
+@pytest.mark.parametrize("draws_ahead", [False, True])
 @pytest.mark.parametrize("name", ["plain", "two traps"])
-def test_draws_that_give_up_do_not_bias_the_others(name, monkeypatch):
+def test_draws_that_give_up_do_not_bias_the_others(name, draws_ahead, monkeypatch):
+    monkeypatch.setattr(sampler, "REVISITS", 0 if draws_ahead else np.inf)
     graph = graph_of(SMALL[name])
     monkeypatch.setattr(traps, "THIN_DEGREES", (1,))
     walk_graph = sampler.sampler_of(graph).walk_graph
-    steps = [wilson.walk(walk_graph, stream(1, draw), 10**6)[1] for draw in range(99)]
+    steps = [wilson.walk(walk_graph, stream(1, draw), 10**6, draws_ahead)[1] for draw in range(99)]
     monkeypatch.setattr(sampler, "MAX_STEPS", 0)
     monkeypatch.setattr(sampler, "FREE_STEPS", int(np.median(steps)))
     parents, is_exact = zip(
