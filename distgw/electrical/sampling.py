@@ -22,6 +22,7 @@ from distgw.graph.csr import CSR, upper_half
 from distgw.graph.graph import Graph
 from distgw.runtime import Facts, Footprint, Part, Run, Size, Store
 from distgw.trees.biconnected import are_bridges, bridge_heads
+from distgw.trees.sampler import blocks_of
 
 UNSEEN_VARIANCE = 0.025
 """A run that misses the rare trees that move an estimate would claim too small an error, or none.
