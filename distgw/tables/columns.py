@@ -123,13 +123,21 @@ def _find_ends(head: Head, free: list[int], options: EdgeOptions) -> Pair:
     candidates = [*dict.fromkeys(pair[1:] for pair in pairs)] or [
         (free[0], free[1]) if free[1:] else (0, 1)
     ]
+    raise _open_ends(head, candidates, kinds if has_two_kinds else ())
+
+
+def _open_ends(head: Head, candidates: Sequence[Sequence[int]], kinds: Sequence[int]) -> InputError:
     examples = " or ".join(option("columns", head.shown(pair)) for pair in candidates[:3])
-    sides = f" If edges join {head.shown(kinds)}, pass {option('bipartite', True)}."
-    raise InputError(
+    advice = f"Name them, as in {examples}."
+    if kinds:
+        advice += (
+            f" If edges join the two kinds {head.shown(kinds)}, pass {option('bipartite', True)}."
+        )
+    if head.names is None:
+        advice += f" Name any column of weights with {option('weight')}."
+    return InputError(
         f"{head.where} has the columns {name_some(head.shown(range(head.width)), 12)}, and neither "
-        f"names nor values show which two hold the ends of edges. Name them, as in {examples}."
-        + sides
-        * has_two_kinds
+        f"names nor values show which two hold the ends of edges. {advice}"
     )
 
 

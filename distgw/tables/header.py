@@ -71,7 +71,8 @@ def find_top(rows: Rows, kind: TableKind, header: bool | None) -> Top:
     if n_words < len(rows) and _heads(rows[fullest], body, _is_reading):
         return Top(fullest, True)
     row, below = rows[fitting[0]], rows[fitting[0] + 1 :]
-    heads_codes = len(below) >= MIN_ROWS_OF_CODES and _heads(row, below, _is_code, all)
+    which = all if len(row) < 3 else any  # Of two columns, one may hold the codes of any edge.
+    heads_codes = len(below) >= MIN_ROWS_OF_CODES and _heads(row, below, _is_code, which)
     return Top(fitting[0], header or heads_codes or None)
 
 
@@ -90,7 +91,7 @@ class EdgeTable(TableKind):
             if stem != row[source]:  # "v1 v2" above "v3 v4" is an edge, as "BRCA1 BRCA2" may be.
                 stems = {label.rstrip("0123456789") for label in labels if label[-1:].isdigit()}
                 return not (stem in stems if certainty == Certainty.SURE else stems - {""})
-            is_word = len(stem) > 1 or all(len(label) > 1 for label in labels)
+            is_word = len(stem) > 1 or min(map(len, labels), default=0) > 1
             is_plain = certainty == Certainty.SURE or (len(row) > 1 and not recurs(row, below))
             return is_word and is_plain
         are_kinds = all(names.names_entity(cell) or names.names_relative(cell) for cell in row[:2])

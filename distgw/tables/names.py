@@ -75,7 +75,7 @@ def _roles(word: str) -> list[tuple[str, int, str]]:
             for pattern in (f"(?:{role})(.*)", f"(.+?)(?:{role})"):
                 if found := re.fullmatch(pattern, word):
                     roles.append((family, side, "" if _FILLER.fullmatch(found[1]) else found[1]))
-    if found := re.fullmatch("(.*?)(?:id)?([12ab])(?:id)?", word):
+    if not word.isdigit() and (found := re.fullmatch("(.*?)(?:id)?([12ab])(?:id)?", word)):
         roles.append(("count", int(found[2] in "2b"), found[1]))
     return [role for role in roles if role[0] not in _LIKELY_PAIRS or not role[2]]
 

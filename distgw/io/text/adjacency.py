@@ -56,9 +56,10 @@ def _matrix_layout(file: File, options: ReadOptions) -> Layout | None:
     layout = find_layout(file, EdgeTable(), options.text)
     if not layout.names and len(layout.sample) > 1 and options.header is None:
         (top, *rows), width = layout.sample, usual_width(layout.sample)
-        names_rows = top[1:][: len(rows)] == [row[0] for row in rows][: len(top) - 1] and width > 3
-        is_odd = not top[0] or len(top) == width - 1 or not all(map(is_number, top[1:]))
-        layout = layout.with_header() if is_odd or names_rows or len(rows) == width > 3 else layout
+        has_corner = not is_number(top[0]) and (not top[0] or top[1] == rows[0][0])
+        is_odd = len(top) == width - 1 or len(rows) == width > 3 or not is_number(top[-1])
+        if (has_corner or is_odd) and len(set(top)) == len(top):
+            layout = layout.with_header()
     are_numbers = all(is_number(cell) or not cell for row in layout.sample for cell in row[1:20])
     return layout if layout.sample and layout.width > 2 and are_numbers else None
 

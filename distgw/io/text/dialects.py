@@ -115,6 +115,10 @@ def inspect_edge_list(file: File, options: ReadOptions) -> EdgeList | None:
 
 def _edge_layout(file: File, text: bytes, options: ReadOptions) -> Layout:
     layout = find_layout(file, EdgeTable(), options.text, text)
+    if layout.may_have_header and any(
+        type(c) is str for c in (options.weight, *(options.columns or ()))
+    ):
+        layout = layout.with_header()
     if layout.names and len(layout.names) != usual_width(layout.sample or [layout.names]):
         return layout._replace(names=None) if all(map(str.isdigit, layout.names)) else layout
     if layout.names or options.header is not None or not layout.sample:
@@ -124,8 +128,11 @@ def _edge_layout(file: File, text: bytes, options: ReadOptions) -> Layout:
     is_odd = len(body) >= 5 and all(are_numbers[1:]) and not are_numbers[0]
     widths = {*map(len, body)}
     are_sizes = len(body) > 1 == len(widths) and len(top) not in widths and "".join(top).isdigit()
-    if is_odd or are_sizes or (layout.n_titles and layout.may_have_header):
-        raise LineError(layout.lines[0], header_in_doubt(top, "unlike the rows below")).within(file)
+    is_wide = len(top) > 2 and options.weight is None and options.columns is None
+    if is_odd or are_sizes or (layout.may_have_header and (layout.n_titles or is_wide)):
+        raise LineError(
+            layout.lines[0] if layout.lines else 0, header_in_doubt(top, "unlike the rows below")
+        ).within(file)
     if layout.n_titles and not all(map(is_number, top[:2])):
         # Above text labels, words may as well be a faulty row, which parsing will point out.
         return layout._replace(first_line=0, n_titles=0)

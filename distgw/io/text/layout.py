@@ -131,13 +131,18 @@ def _with_marks_settled(
     start = int(np.append(are_remarks, False).argmin())
     marked = [row for row, is_marked in zip(cells, are_marked, strict=True) if is_marked][start:]
     plain = [row for row, is_marked in zip(cells, are_marked, strict=True) if not is_marked]
-    comments = kind.are_marks_comments(marked, plain) if comments is None else comments
+    comments = (
+        kind.are_marks_comments([*marked, layout.names or []], plain)
+        if comments is None
+        else comments
+    )
     if comments or start == len(cells):
         return layout
     layout = layout._replace(first_line=int(rows.lines[start]), syntax=syntax)
     if comments is None:
         doubted = range(max(widths.start, 2), layout.width + 1 if layout.sample else widths.stop)
-        return layout._replace(syntax=syntax._replace(marked_widths=doubted), doubts_marks=True)
+        sample, syntax = layout.sample or cells[start:], syntax._replace(marked_widths=doubted)
+        return layout._replace(syntax=syntax, sample=sample, doubts_marks=True)
     is_first = bool(layout.lines) and layout.lines[0] == rows.lines[start]
     return layout._replace(
         sample=cells[start:],
@@ -199,8 +204,7 @@ def _find_separator(text: bytes) -> str:
 
     def merit(separator: str) -> float:
         rows, _ = first_rows(text, Syntax(separator))
-        # "1 2 0,5" is three numbers, and not two fields around a comma.
-        split = [row for row in rows if len(row) > 1 and not any(map(_is_run_of_numbers, row))]
+        split = [row for row in rows if len(row) > 1 and not any(map(_is_badly_cut, row))]
         share = len(split) / max(len(rows), 1)
         if separator != " ":
             return share
@@ -215,6 +219,8 @@ def _find_separator(text: bytes) -> str:
     return " " if best == "\t" and all(is_number(cell) for row in rows for cell in row) else best
 
 
-def _is_run_of_numbers(cell: str) -> bool:
+def _is_badly_cut(cell: str) -> bool:
+    """Whether a cell holds several numbers, as "1 2 0" of "1 2 0,5" does, or half a quotation."""
     words = re.findall(r"[^ \t]+", cell)
-    return len(words) > 1 and all(map(is_number, words))
+    is_half_quoted = cell.count('"') % 2 == 1 and ' "' in f" {cell}"
+    return is_half_quoted or (len(words) > 1 and all(map(is_number, words)))
