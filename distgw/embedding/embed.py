@@ -16,7 +16,7 @@ from distgw.embedding.result import Embedding
 from distgw.graph.graph import Graph
 from distgw.graph.labels import keep_labels
 from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, Store, method
 
 STARTS = ("tree", "centre")
@@ -94,7 +94,7 @@ def embed(
     (16, 2)
     """
     plan = EmbedPlan(dimension, n_epochs, random_seed)
-    return plan.run(out, overwrite, client, graph=as_graph(graph, client=client))
+    return plan.run(out, overwrite, client, graph=input_graph(graph, client=client))
 
 
 def _n_updates(graph: Graph) -> int:

@@ -12,7 +12,7 @@ from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.quotient import cut_weights
 from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.partitioning.multilevel import MAX_ARCS_FOR_METIS, cut_into
 from distgw.runtime import Client, Facts, Footprint, Location, Part, Plan, Run, Size, method
 
@@ -101,7 +101,7 @@ def partition(
     [8, 8]
     """
     plan = PartitionPlan(n_parts, random_seed)
-    graph = as_graph(graph, client=client)
+    graph = input_graph(graph, client=client)
     checks.whole("n_parts", n_parts, most=graph.n_nodes)
     return plan.run(out, overwrite, client, graph=graph)
 

@@ -19,7 +19,7 @@ from distgw.electrical.resistance import Resistances
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
 from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.io.node_sets import as_seed_sets
 from distgw.runtime import Client, Facts, Footprint, Plan, Run, Size, method, plan_of
 from distgw.runtime.table import Table, keep_table
@@ -132,7 +132,7 @@ def expansion(
     draw, given = (n_trials, n_seeds, min_size), None if resistances is None else GIVEN
     names = cast(tuple[ExpansionMethod, ...], methods)
     plan = ExpansionTrialsPlan(names, *draw, teleport, tolerance, max_size, given, random_seed)
-    graph = as_graph(graph, client=client)
+    graph = input_graph(graph, client=client)
     true_sets = None if truth is None else sets_of(graph, truth).positions
     return plan.run(client=client, graph=graph, truth=true_sets, resistances=resistances).to_frame()
 

@@ -16,7 +16,7 @@ from distgw.core.errors import InputError, name_some
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
 from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.io.node_sets import as_communities
 from distgw.partitioning.partition import Partition
 from distgw.runtime import Location
@@ -56,7 +56,7 @@ def scores(
     >>> dg.evaluate.scores(edges, [[0, 1, 2], [3, 4, 5]])["n_communities"]
     2
     """
-    graph = as_graph(graph)
+    graph = input_graph(graph)
     sets, truth = sets_of(graph, found), graph.truth if truth is None else sets_of(graph, truth)
     figures = {
         "n_communities": len(sets),
@@ -89,7 +89,7 @@ def modularity(graph: GraphLike, found: CommunitiesLike) -> float:
     >>> round(dg.evaluate.modularity(edges, [[0, 1, 2], [3, 4, 5]]), 3)
     0.357
     """
-    graph = as_graph(graph)
+    graph = input_graph(graph)
     return Fit.of(network_of(graph), membership_of(graph, found)).modularity
 
 
@@ -114,7 +114,7 @@ def conductance(graph: GraphLike, found: CommunitiesLike) -> Array:
     >>> dg.evaluate.conductance(edges, [[0, 1]]).tolist()
     [0.5]
     """
-    graph = as_graph(graph)
+    graph = input_graph(graph)
     members = _incidence(sets_of(graph, found).positions, graph.n_nodes)
     volume = members @ graph.strength
     cut = np.maximum(volume - (members @ graph.to_scipy() * members).sum(axis=1), 0)

@@ -17,7 +17,7 @@ from distgw.core.options import Count, Probability, Seed
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
 from distgw.graph.types import GraphLike
-from distgw.io.convert import as_graph
+from distgw.io.convert import input_graph
 from distgw.runtime import Client, Facts, Footprint, Part, Plan, Result, Run, Size, method, plan_of
 
 Methods = Sequence[str] | Mapping[Any, Method]
@@ -179,7 +179,7 @@ def link_prediction(
 
 def _dataset(source: Any, client: Client) -> tuple[Graph, Ragged | None]:
     graph, truth = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
-    graph = as_graph(graph, client=client)
+    graph = input_graph(graph, client=client)
     return graph, None if truth is None else sets_of(graph, truth).positions
 
 
