@@ -1,7 +1,5 @@
 """Parts of a graph, which keep its labels, weights, true communities and coordinates."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from distgw.core.arrays import Array, Ragged, offsets_of
@@ -9,8 +7,9 @@ from distgw.graph.build import assemble
 from distgw.graph.csr import CSR
 from distgw.graph.graph import Graph
 from distgw.graph.traversal import components
-from distgw.graph.types import GraphLike, Label
+from distgw.graph.types import GraphLike, NodesLike
 from distgw.io.convert import input_graph
+from distgw.io.node_sets import as_node_set
 from distgw.runtime import (
     Client,
     Facts,
@@ -48,7 +47,7 @@ class SubgraphPlan(Plan[Graph]):
 @method(SubgraphPlan)
 def subgraph(
     graph: GraphLike,
-    nodes: Iterable[Label],
+    nodes: NodesLike,
     *,
     out: Location | None = None,
     overwrite: bool = False,
@@ -59,7 +58,8 @@ def subgraph(
     Parameters
     ----------
     $graph
-    nodes : iterable of labels
+    nodes : iterable of labels, table or path
+        The nodes to keep. A table lists them in its column `node`, or else in its index.
     $out
     $client
 
@@ -74,7 +74,7 @@ def subgraph(
     """
     graph = input_graph(graph, client=client)
     kept = np.zeros(graph.n_nodes, bool)
-    kept[graph.positions(nodes)] = True
+    kept[as_node_set(graph, nodes)] = True
     return SubgraphPlan().run(out, overwrite, client, graph=graph, kept=kept)
 
 

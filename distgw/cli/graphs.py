@@ -71,12 +71,9 @@ def subgraph(
     **placement: Any,
 ) -> Any:
     """Keep some of a graph's nodes: by default its largest component."""
-    from distgw.io.node_sets import as_seed_sets
-
-    whole = dg.as_graph(graph)
     if nodes is None:
-        return dg.largest_component(whole, **placement)
-    return dg.subgraph(whole, whole.labels_at(as_seed_sets(whole, nodes).values), **placement)
+        return dg.largest_component(graph, **placement)
+    return dg.subgraph(graph, nodes, **placement)
 
 
 @command(app, "node-table")

@@ -8,10 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from distgw.core.arrays import Ragged
+from distgw.core.arrays import Array, Ragged
 from distgw.core.errors import InputError
 from distgw.core.labels import as_labels, as_vector
-from distgw.graph.alignment import as_index, in_label_type, labelled, row_positions
+from distgw.graph.alignment import (
+    as_floats,
+    as_index,
+    by_node,
+    in_label_type,
+    labelled,
+    row_positions,
+)
 from distgw.graph.labels import NodeResult, NodeSets, is_collection
 from distgw.io.content import one_file
 from distgw.io.formats.dispatch import format_of
@@ -42,6 +49,18 @@ def as_seed_sets(graph: NodeResult, source: Any) -> Ragged:
     if not lengths.all():
         raise InputError(f"Seed set {lengths.argmin()} is empty. Give each at least one node.")
     return seeds
+
+
+def as_node_set(graph: NodeResult, source: Any) -> Array:
+    """The positions of the nodes in a list, table or file, or of those where a mask is true."""
+    if isinstance(source, str | os.PathLike):
+        return as_seed_sets(graph, source).values
+    source = from_arrow(source)
+    if isinstance(source, pd.DataFrame):
+        return graph.positions(by_node(graph, source, "The table").index)
+    if getattr(source, "dtype", None) == np.bool_:
+        return np.flatnonzero(np.nan_to_num(as_floats(graph, source, "mask")))
+    return graph.positions(source)
 
 
 def as_communities(graph: NodeResult, source: Any) -> NodeSets:

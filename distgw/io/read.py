@@ -11,12 +11,12 @@ from distgw.graph.build import assemble
 from distgw.graph.build.assemble import Merge
 from distgw.graph.graph import Graph
 from distgw.graph.types import NodesLike, SignalLike
-from distgw.io.content import check_encoding
+from distgw.io.content import BLOCK_BYTES, check_encoding
 from distgw.io.coordinates import Coordinates, with_coordinates
 from distgw.io.files import File, find_files
 from distgw.io.formats.dispatch import build_graph, shared_format
 from distgw.io.node_lists import listed_nodes
-from distgw.io.sizes import sampled_size
+from distgw.io.sizes import BYTES_PER_EDGE, sampled_size
 from distgw.io.text.dialects import ReadOptions
 from distgw.runtime import (
     Client,
@@ -50,6 +50,10 @@ Format = Literal[
     "pajek",
     "gt",
 ]
+
+
+PARSING_PER_BYTE = 14
+"""The memory of a task that parses text, as measured on short integer labels."""
 
 
 class GraphPlan(Plan[Graph]):
@@ -94,6 +98,11 @@ class ReadPlan(GraphPlan):
     @property
     def options(self) -> ReadOptions:
         return ReadOptions(*(getattr(self, name) for name in ReadOptions._fields))
+
+    def footprint(self, size: Size) -> Footprint:
+        storing = super().footprint(size)
+        block_bytes = min(BYTES_PER_EDGE * size.n_edges + size.other_bytes, BLOCK_BYTES)
+        return storing._replace(task=max(storing.task, PARSING_PER_BYTE * block_bytes))
 
     def size(self, inputs: FileInputs) -> Size:
         return inputs.size

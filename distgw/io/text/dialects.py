@@ -130,9 +130,7 @@ def _edge_layout(file: File, text: bytes, options: ReadOptions) -> Layout:
     are_sizes = len(body) > 1 == len(widths) and len(top) not in widths and "".join(top).isdigit()
     is_wide = len(top) > 2 and options.weight is None and options.columns is None
     if is_odd or are_sizes or (layout.may_have_header and (layout.n_titles or is_wide)):
-        raise LineError(
-            layout.lines[0] if layout.lines else 0, header_in_doubt(top, "unlike the rows below")
-        ).within(file)
+        raise LineError(layout.lines[0], header_in_doubt(top, "unlike the rows below")).within(file)
     if layout.n_titles and not all(map(is_number, top[:2])):
         # Above text labels, words may as well be a faulty row, which parsing will point out.
         return layout._replace(first_line=0, n_titles=0)

@@ -142,7 +142,8 @@ def _with_marks_settled(
     if comments is None:
         doubted = range(max(widths.start, 2), layout.width + 1 if layout.sample else widths.stop)
         sample, syntax = layout.sample or cells[start:], syntax._replace(marked_widths=doubted)
-        return layout._replace(syntax=syntax, sample=sample, doubts_marks=True)
+        lines = layout.lines or rows.lines[start:].tolist()
+        return layout._replace(syntax=syntax, sample=sample, lines=lines, doubts_marks=True)
     is_first = bool(layout.lines) and layout.lines[0] == rows.lines[start]
     return layout._replace(
         sample=cells[start:],
