@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -32,3 +33,9 @@ def test_every_public_name_loads_and_is_in_the_api_page():
     page = (ROOT / "docs/api.md").read_text()
     names = [name for name in dg.__all__ if not name.startswith("_")]
     assert [name for name in names if f"`{name}" not in page or not getattr(dg, name).__doc__] == []
+
+
+def test_no_class_name_means_two_things():
+    sources = "".join(path.read_text() for path in ROOT.glob("distgw/**/*.py"))
+    counts = Counter(re.findall(r"^class ([A-Z]\w*)", sources, re.MULTILINE))
+    assert [name for name, count in counts.items() if count > 1] == []

@@ -14,7 +14,7 @@ class InputError(DistgwError, ValueError):
 
 
 class LimitError(DistgwError):
-    """The job is beyond a stated limit, or beyond the memory at hand."""
+    """The call is beyond a stated limit, or beyond the memory at hand."""
 
 
 class StoreError(DistgwError):
@@ -22,7 +22,7 @@ class StoreError(DistgwError):
 
 
 class ClusterError(DistgwError):
-    """The cluster cannot run the job as it is set up."""
+    """The cluster cannot run the call as it is set up."""
 
 
 def name_some(values: Sequence[Any], most: int = 5) -> str:

@@ -6,7 +6,7 @@ from distgw.core.arrays import Array, frozen
 from distgw.core.random import stream
 from distgw.graph.csr import CSR
 from distgw.graph.quotient import count, outward_links, renumbered
-from distgw.partitioning.label_propagation import even_out, gather_strays, spread_labels
+from distgw.partitioning.label_propagation import group_singletons, rebalance, spread_labels
 
 MAX_ARCS_FOR_METIS = 500_000
 IMBALANCE = 1.03
@@ -30,7 +30,7 @@ def cut_into(graph: CSR, size: Array, n_parts: int, random_seed: int, depth: int
     limit = int(max(IMBALANCE * mean, np.ceil(mean)))
     for key in keys:
         spread_labels(graph, size, part, load, limit, key)
-    even_out(size, part, load, limit)
+    rebalance(size, part, load, limit)
     return part
 
 
@@ -38,7 +38,7 @@ def _cluster(graph: CSR, size: Array, limit: int, keys: list[np.uint64]) -> Arra
     label, load = np.arange(len(size), dtype=np.int32), size.copy()
     for key in keys:
         favorite = spread_labels(graph, size, label, load, limit, key)
-    gather_strays(size, label, load, limit, favorite)
+    group_singletons(size, label, load, limit, favorite)
     return renumbered(label)
 
 

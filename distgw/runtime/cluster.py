@@ -73,7 +73,7 @@ class Cluster(Runner):
         def submit(indices: list[int], where: Facts) -> list[Future]:
             group = f"{name}-{uuid.uuid4().hex}"
             shared = ([each] * len(indices) for each in inputs)
-            own = [Piece(index, pieces[index]) for index in indices]
+            own = [self._piece(index, pieces[index]) for index in indices]
             keys = [(group, index) for index in indices]
             futures = self.client.map(Task.run, [task] * len(own), own, *shared, key=keys, **where)
             if not isinstance(store, FutureStore):
@@ -226,6 +226,12 @@ class Cluster(Runner):
             if pending and self.connected:
                 with contextlib.suppress(OSError):
                     self.client.cancel([*pending])
+
+    def _piece(self, index: int, piece: Any) -> Any:
+        """A piece that is a future becomes a dependency, so that its task goes to the data."""
+        if isinstance(piece, Future):
+            return self.client.submit(Piece, index, piece, pure=False)
+        return Piece(index, piece)
 
     def _stuck(self, places: Mapping[Future, Placement]) -> set[Future]:
         """The tasks that are on a frozen worker, or are bound to workers that have left."""

@@ -1,4 +1,4 @@
-"""A driver that runs on the cluster itself, so that its client may leave."""
+"""Runs a job's driver on the cluster itself, so that its client may leave."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -19,7 +19,6 @@ from dask.utils import format_bytes
 from distgw.core.errors import ClusterError, StoreError
 from distgw.core.urls import Location, absolute
 from distgw.runtime import worker_cache
-from distgw.runtime.choose import choose_runner
 from distgw.runtime.memory import Footprint
 from distgw.runtime.runner import Round, Runner
 from distgw.runtime.status import heartbeat, with_progress
@@ -33,7 +32,6 @@ from distgw.storage.store import (
     Part,
     Status,
     Store,
-    as_stored,
     items_of,
 )
 
@@ -177,14 +175,3 @@ def carry_out(
 def _apply(*args_and_function: Any) -> Part:
     *args, function = args_and_function
     return function(*args)
-
-
-def run_job(result_type: Any, plan: Any, steps: Any, footprint: Footprint, *placement: Any) -> Any:
-    from distgw.runtime.plan import _described
-
-    results: list[Any] = []
-    identity = as_stored({"kind": result_type.__name__, "revision": 1} | _described(plan, results))
-    out, overwrite, client = placement
-    stores, runner = [each.store for each in results], choose_runner(client)
-    found = carry_out(identity, {}, stores, steps, footprint, out, overwrite, runner)
-    return result_type.for_user(*found)

@@ -13,7 +13,7 @@ from distgw.runtime import Part, Run, Store
 
 
 def keep_coordinates(run: Run, source: NodeResult) -> None:
-    """Copy an input's coordinates, if it has any, into the job's own store."""
+    """Copy an input's coordinates, if it has any, into the run's own store."""
     if source.n_parts("coordinates"):
         run.once("coordinates", _copy_coordinates, source.store)
 

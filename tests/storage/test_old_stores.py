@@ -61,7 +61,10 @@ def test_old_stores_open_whole(archive, tmp_path):
     shutil.unpack_archive(archive, tmp_path)
     for store in tmp_path.glob("*.zarr"):
         expected = json.loads(store.with_suffix(".json").read_text())
-        np.testing.assert_equal(contents(dg.open(store)), expected)  # Holds NaN equal to NaN.
+        found = contents(dg.open(store))
+        if "table" in expected:  # A table may have gained columns since.
+            found["table"] = {name: found["table"][name] for name in expected["table"]}
+        np.testing.assert_equal(found, expected)  # Holds NaN equal to NaN.
 
 
 def test_todays_format_has_a_store_of_every_kind(tmp_path):
