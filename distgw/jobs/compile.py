@@ -33,7 +33,8 @@ def compile(*, client: Client = None) -> pd.DataFrame:
 
     Examples
     --------
-    >>> dg.jobs.compile()  # doctest: +SKIP
+    >>> dg.jobs.compile().index.tolist()
+    ['this process']
     """
     runner = choose_runner(client)
     # Workers on one machine share a cache, so one of them compiles for all.

@@ -22,7 +22,7 @@ from distgw.runtime import Client, Facts, Footprint, Location, Result, choose_ru
 from distgw.runtime.memory import Budget
 from distgw.runtime.runner import Cancelled, Runner
 from distgw.runtime.status import explain, pulse
-from distgw.storage.durable import stamped
+from distgw.storage.durable import numbered, stamped
 from distgw.storage.store import DamageError, OccupiedError
 
 log = logging.getLogger("distgw.jobs")
@@ -170,6 +170,8 @@ class _Driver:
     def save(self) -> None:
         # A record that cannot be written must neither stop the job nor hide why it stopped.
         with self.writing, contextlib.suppress(DistgwError):
-            asked_to_stop = self.runner.call_aside(write_record, self.job.out, self.record)
+            asked_to_stop = self.runner.call_aside(
+                write_record, self.job.out, numbered(self.record)
+            )
             if asked_to_stop and self.record["state"] == "running":
                 self.runner.cancel()

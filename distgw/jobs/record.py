@@ -17,7 +17,7 @@ from distgw.jobs.jobfile import JobFile, load
 from distgw.jobs.steps import store_of
 from distgw.runtime import Client, Facts, Location, choose_runner
 from distgw.storage.access import is_store, read_status
-from distgw.storage.durable import SILENCE_SECONDS, is_alive, stamped, state_of
+from distgw.storage.durable import SILENCE_SECONDS, is_alive, is_outdated, stamped, state_of
 from distgw.storage.tree import ZarrTree
 
 RECORD, CANCEL, SCRATCH = "_job", "_cancel", "_scratch"
@@ -140,7 +140,8 @@ def resume(out: str) -> Facts:
 def write_record(out: str, record: Facts) -> bool:
     """Returns whether the job has been asked to stop."""
     tree = ZarrTree(out)
-    if RECORD in tree.children():  # Workers that cannot see the folder must not make one.
+    stored = tree.document(RECORD)  # Workers that cannot see the folder must not make one.
+    if stored is not None and not is_outdated(record, stored):
         tree.write_document(RECORD, stamped(record))
     return CANCEL in tree.children()
 

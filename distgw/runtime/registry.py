@@ -25,7 +25,7 @@ def method(plan_type: type[Options]) -> Callable[[Public], Public]:
 
     def register(function: Public) -> Public:
         vars(function)["plan_type"] = plan_type
-        if not function.__module__.startswith("distgw."):
+        if not str(function.__module__).startswith("distgw."):
             _added[function.__name__] = function
         return documented(function)
 

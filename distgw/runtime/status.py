@@ -15,6 +15,7 @@ from tqdm import tqdm
 from distgw.core.errors import DistgwError
 from distgw.core.urls import redacted
 from distgw.runtime.memory import current_worker
+from distgw.storage.durable import numbered
 from distgw.storage.store import DamageError, Status, Store
 
 T = TypeVar("T")
@@ -48,7 +49,7 @@ def heartbeat(store: Store, status: Status, mark_inputs: Callable[[], None]) -> 
     def report(**state: Any) -> None:
         # A status that cannot be written must neither stop the run nor hide why it stopped.
         with contextlib.suppress(DistgwError, OSError):
-            store.report(cast(Status, status | state))
+            store.report(cast(Status, numbered(status | state)))
             if state["state"] == "running":
                 mark_inputs()
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import time
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
@@ -11,7 +10,6 @@ from distgw.core.errors import ClusterError, DistgwError, LimitError, spelling
 from distgw.core.version import __version__
 from distgw.runtime.memory import process_limit
 from distgw.runtime.shipping import Parcel
-from distgw.storage.durable import SILENCE_SECONDS
 from distgw.storage.memory import MemoryStore, facts_in
 from distgw.storage.store import Facts, Part, Store, items_of
 
@@ -21,7 +19,6 @@ class Call:
 
     def __init__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
         self.function, self.args, self.as_flags = function, args, spelling.as_flags
-        self.sent = time.time()  # A worker that was frozen must not write an old status later.
 
     def __call__(self) -> Any:
         spelling.as_flags = self.as_flags
@@ -32,8 +29,6 @@ class Call:
 
     async def aside(self) -> Any:
         """Holds up neither the worker's event loop nor its tasks, and returns any error."""
-        if time.time() - self.sent > SILENCE_SECONDS:
-            return ClusterError("A worker answered too late, or its clock is wrong.")
         (outcome,) = await asyncio.gather(asyncio.to_thread(self), return_exceptions=True)
         return outcome
 

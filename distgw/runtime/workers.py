@@ -48,16 +48,15 @@ def placements(indices: list[int], workers: Sequence[Worker], needed: int) -> li
 
     Dask would put all tasks of a small round where their inputs are, and move them a second later.
     """
-    able = [each for each in workers if each.memory_limit >= needed and not each.is_frozen]
-    is_strict = 0 < len(able) < len(workers)
+    able = [each.address for each in workers if each.memory_limit >= needed and not each.is_frozen]
+    if 0 < len(able) < len(workers):
+        return [Placement(indices, able, is_strict=True)]
     seats = sorted(
-        (seat / each.n_threads, each.address) for each in able for seat in range(each.n_threads)
+        (i / each.n_threads, each.address) for each in workers for i in range(each.n_threads)
     )
     if not 1 < len(indices) <= 2 * len(seats):
-        return [
-            Placement(indices, [each.address for each in able] if is_strict else None, is_strict)
-        ]
+        return [Placement(indices, None, is_strict=False)]
     shares: dict[str, list[int]] = {}
     for index, (_, address) in zip(indices, itertools.cycle(seats)):
         shares.setdefault(address, []).append(index)
-    return [Placement(share, [address], is_strict) for address, share in shares.items()]
+    return [Placement(share, [address], is_strict=False) for address, share in shares.items()]

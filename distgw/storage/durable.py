@@ -1,9 +1,11 @@
 """The store behind `out=`. docs/stores.md describes its layout."""
 
 import functools
+import itertools
 import math
 import re
 import time
+import uuid
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
@@ -39,6 +41,8 @@ READABLE_FORMATS = (1, FORMAT)
 
 SILENCE_SECONDS = 30
 """A run whose heartbeat is older than this is taken for dead."""
+
+_SENDER, _numbers = uuid.uuid4().hex, itertools.count()
 
 
 @dataclass(eq=False)
@@ -149,21 +153,24 @@ class DurableStore(Store):
                 self.tree.delete(run)
 
     def report(self, status: Status) -> None:
-        self.check_visible()  # Or a late heartbeat would revive a run that was replaced.
-        self.tree.write_document(self.run, stamped(status))
+        # A late heartbeat must neither revive a run that was replaced nor undo a later status.
+        if not is_outdated(status, self.check_visible()):
+            self.tree.write_document(self.run, stamped(status))
 
     def is_superseded(self) -> bool:
         """Whether an identical run has been committed since this one began."""
         current = self._current_run()
         return current != self.replaces and same_plan(self.run, current)
 
-    def check_visible(self) -> None:
-        if self.tree.document(self.run, expected=True) is None:
+    def check_visible(self) -> Facts:
+        """The run's status. Refuses a run whose folder is not there."""
+        if (status := self.tree.document(self.run, expected=True)) is None:
             raise StoreError(
                 f"The store {self.tree.name} cannot be seen from here. Either it was deleted or "
                 "replaced while in use, or the workers do not share this storage: use a folder "
                 "that all of them mount, or an object store."
             )
+        return status
 
     def _axes(self, round_name: str, name: str, ndim: int) -> tuple[str, ...]:
         axes = axis_names(self.dimensions, round_name, name, ndim)[-ndim:]
@@ -263,6 +270,17 @@ def sealed(document: Facts) -> Facts:
 
 def stamped(status: Mapping[str, Any]) -> Facts:
     return {**status, "heartbeat": time.time()}
+
+
+def numbered(status: Mapping[str, Any]) -> Facts:
+    """A status with its place among those that this process sends."""
+    return {**status, "sender": _SENDER, "number": next(_numbers)}
+
+
+def is_outdated(status: Mapping[str, Any], stored: Mapping[str, Any]) -> bool:
+    """Whether a later status has overtaken this one, as on a worker that was frozen."""
+    is_same_sender = "sender" in stored and stored["sender"] == status.get("sender")
+    return is_same_sender and stored["number"] > status["number"]
 
 
 def is_intact(document: Facts) -> bool:

@@ -17,6 +17,7 @@ from distgw.storage import access, chunks, durable
 from distgw.trees.spanning import SpanningTreesPlan
 from tests.cases import AWKWARD, graph_of, grid, with_weights
 from tests.clusters import Stop, StoppingThreads, arrays_of, receipts
+from tests.files import served
 
 
 @pytest.fixture(scope="module")
@@ -204,3 +205,16 @@ def test_identical_calls_that_overwrite_together_all_return(graph, tmp_path):
     with ThreadPoolExecutor(3) as pool:
         for delays in np.random.default_rng(0).uniform(0, 0.03, (30, 3)):
             assert all(each.to_frame().equals(expected) for each in [*pool.map(attempt, delays)])
+
+
+def test_a_status_that_arrives_late_does_not_undo_a_later_one(tmp_path):
+    store, _ = access.claim(str(tmp_path), {"kind": "Other"}, False, {}, [])
+    running, finished = (durable.numbered({"state": state}) for state in ("running", "finished"))
+    store.report(finished)
+    store.report(running)
+    assert access.read_status(str(tmp_path))["state"] == "finished"
+
+
+def test_a_store_is_read_from_a_web_server(graph, store):
+    with served(store.parent) as server:
+        assert dg.open(f"{server.url}/trees.zarr").to_frame().equals(dg.open(store).to_frame())
