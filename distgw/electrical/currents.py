@@ -132,7 +132,7 @@ def currents(
     }
     if len(both := np.intersect1d(ends["sources"], ends["sinks"])):
         raise InputError(
-            f"These nodes are both sources and sinks: {name_some(graph.nodes[both].tolist())}. "
+            f"These nodes are both sources and sinks: {name_some(graph.labels_at(both).tolist())}. "
             "Put each on one side."
         )
     return CurrentsPlan().run(out, overwrite, client, graph=graph, **ends)

@@ -206,7 +206,7 @@ def _balanced(ends: tuple[Array, Array], weights: Array, chances: Array, strengt
 
 
 def _same_nodes(graph: Graph) -> Part:
-    return assemble.nodes_part(graph.nodes, graph.store.read("nodes", 0, "bounds"))
+    return assemble.nodes_part(graph.node_labels, graph.store.read("nodes", 0, "bounds"))
 
 
 def _partition_rows(store: Store, span: range) -> Part:

@@ -52,3 +52,30 @@ def test_plots_show_a_value_for_each_edge_or_node(name, graph):
     plt.close(ax.figure)
     with pytest.raises(dg.DistgwError, match="another graph"):
         result.plot(graph_of(grid(40)), points=points)
+
+
+STEPS = """
+[steps.flow]
+call = "currents"
+sources = [0, 1]
+sinks = 99
+[steps.electrical_closeness]
+[steps.sparsify]
+n_edges = 2000
+"""
+
+
+def test_they_are_steps_of_a_job(graph, tmp_path):
+    (job := tmp_path / "job.toml").write_text(
+        f'out = "results"\n[graphs.g]\nsource = "{graph.url}"{STEPS}'
+    )
+    assert CliRunner().invoke(app, ["run", str(job), "--dry-run"]).exit_code == 0
+    dg.jobs.run(job)
+    steps = {
+        "flow": "currents",
+        "electrical_closeness": "electrical-closeness",
+        "sparsify": "sparsify",
+    }
+    for step, name in steps.items():
+        stored = dg.open(tmp_path / f"results/g/{step}.zarr")
+        assert stored.to_frame().equals(CALLS[name](graph).to_frame())

@@ -87,7 +87,7 @@ def test_draws_that_give_up_do_not_bias_the_others(name, draws_ahead, monkeypatc
     walk_graph = sampler.sampler_of(graph).walk_graph
     steps = [wilson.walk(walk_graph, stream(1, draw), 10**6, draws_ahead)[1] for draw in range(99)]
     monkeypatch.setattr(sampler, "MAX_STEPS", 0)
-    monkeypatch.setattr(sampler, "FREE_STEPS", int(np.median(steps)))
+    monkeypatch.setattr(sampler, "FREE_STEPS", int(np.median(steps)) + 1)
     parents, is_exact = zip(
         *(sampler.draw_tree(graph, 0, draw) for draw in range(6000)), strict=True
     )
