@@ -130,9 +130,7 @@ def beside_pagerank(names, n_trials=100):
             "auto": dg.expand(graph, seeds),
             "without a hierarchy": dg.expand(graph, seeds, hierarchy="never"),
             "ppr": dg.expand(graph, seeds, method="ppr"),
-            "PageRankNibble": by_peer(PEERS["PageRankNibble"](with_weights(graph)), graph, seeds)[
-                0
-            ],
+            "PageRankNibble": by_peer(peer, graph, seeds)[0],
         }
         rows.append({method: f1(sets, wanted) for method, sets in found.items()})
         yield {"graph": name, **rows[-1]}

@@ -24,7 +24,7 @@ def communities(
     n_reps: Annotated[int | None, Option(help="mmf: the number of factorizations.")] = None,
     k: Annotated[int | None, Option(help="mmf: the most indices in a rotation.")] = None,
     f_drop: Annotated[float | None, Option(help="mmf: the share of them that retire.")] = None,
-    t_drop: Annotated[str | None, Option(help="mmf: retire by loss or frequency.")] = None,
+    t_drop: Annotated[str | None, Option(help="mmf: retire by loss, frequency or detail.")] = None,
     clustering: Annotated[str | None, Option(help="mmf: louvain or linkage.")] = None,
     levels: Annotated[bool, Option("--levels", help="Print the scores of every level.")] = False,
     random_seed: RandomSeed = 0,

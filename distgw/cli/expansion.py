@@ -7,6 +7,7 @@ from typer import Option
 
 import distgw as dg
 from distgw.cli.command import GraphSource, NTrials, RandomSeed, command, given
+from distgw.cli.inputs import stored
 from distgw.cli.output import DataRows
 from distgw.core.errors import InputError
 
@@ -29,6 +30,9 @@ def expand(
     max_size: MaxSize = None,
     nested: Annotated[bool, Option("--nested", help="Give nested alternatives too.")] = False,
     resistances: Annotated[str | None, Option(help="A store of the graph's resistances.")] = None,
+    hierarchy: Annotated[
+        str | None, Option(help="auto, always, never, or a store of the graph's communities.")
+    ] = None,
     random_seed: RandomSeed = 0,
     **placement: Any,
 ) -> Any:
@@ -37,10 +41,8 @@ def expand(
         raise InputError("Give either --seeds FILE or --every-node.")
     options = given(method=method, teleport=teleport, tolerance=tolerance)
     options |= given(min_size=min_size, max_size=max_size, nested=nested)
-    stored = dg.open(resistances) if resistances else None
-    found = dg.expand(
-        graph, seeds, **options, resistances=stored, random_seed=random_seed, **placement
-    )
+    options |= given(resistances=resistances and dg.open(resistances), hierarchy=stored(hierarchy))
+    found = dg.expand(graph, seeds, **options, random_seed=random_seed, **placement)
     return found.alternatives_frame() if nested and not placement["out"] else found
 
 

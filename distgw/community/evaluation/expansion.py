@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from distgw.community.evaluation.scores import CommunitiesLike, sets_of
+from distgw.community.evaluation.scores import CommunitiesLike
 from distgw.community.local.expand import MAX_SIZE, TELEPORT, TOLERANCE, ExpansionMethod, expand
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged
@@ -20,7 +20,7 @@ from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
 from distgw.graph.types import GraphLike
 from distgw.io.convert import input_graph
-from distgw.io.node_sets import as_seed_sets
+from distgw.io.node_sets import as_communities, as_seed_sets
 from distgw.runtime import Client, Facts, Footprint, Plan, Run, Size, method, plan_of
 from distgw.runtime.table import Table, keep_table
 
@@ -133,7 +133,7 @@ def expansion(
     names = cast(tuple[ExpansionMethod, ...], methods)
     plan = ExpansionTrialsPlan(names, *draw, teleport, tolerance, max_size, given, random_seed)
     graph = input_graph(graph, client=client)
-    true_sets = None if truth is None else sets_of(graph, truth).positions
+    true_sets = None if truth is None else as_communities(graph, truth).positions
     return plan.run(client=client, graph=graph, truth=true_sets, resistances=resistances).to_frame()
 
 

@@ -34,7 +34,7 @@ def link_scores(
     n_seen = min(max(round(observed * len(ends)), 1), len(ends) - 1)
     seen = random.permutation(len(ends)) < n_seen
     part = _with_edges(graph, ends[seen].ravel(), None if weights is None else weights[seen])
-    membership = find(method, part, random_seed)
+    membership = find(method, part, random_seed)[part.positions(graph.nodes)]
 
     pairs = _some_pairs(n_nodes, random)
     unseen = pairs[~np.isin(_keys(pairs), _keys(ends[seen]))]

@@ -14,10 +14,10 @@ from distgw.core.arrays import Array, Ragged
 from distgw.core.docstrings import documented
 from distgw.core.errors import InputError, name_some
 from distgw.graph.graph import Graph
-from distgw.graph.labels import NodeSets
+from distgw.graph.labels import NodeResult, NodeSets, is_collection
 from distgw.graph.types import GraphLike
 from distgw.io.convert import input_graph
-from distgw.io.node_sets import as_communities
+from distgw.io.node_sets import as_communities, members_of
 from distgw.partitioning.partition import Partition
 from distgw.runtime import Location
 
@@ -57,7 +57,10 @@ def scores(
     2
     """
     graph = input_graph(graph)
-    sets, truth = sets_of(graph, found), graph.truth if truth is None else sets_of(graph, truth)
+    sets, truth = (
+        as_communities(graph, found),
+        graph.truth if truth is None else as_communities(graph, truth),
+    )
     figures = {
         "n_communities": len(sets),
         "modularity": modularity(graph, sets),
@@ -115,7 +118,7 @@ def conductance(graph: GraphLike, found: CommunitiesLike) -> Array:
     [0.5]
     """
     graph = input_graph(graph)
-    members = _incidence(sets_of(graph, found).positions, graph.n_nodes)
+    members = _incidence(as_communities(graph, found).positions, graph.n_nodes)
     volume = members @ graph.strength
     cut = np.maximum(volume - (members @ graph.to_scipy() * members).sum(axis=1), 0)
     n_linked = members @ np.sign(graph.strength)
@@ -206,18 +209,9 @@ def f1(found: InMemory, truth: InMemory) -> float:
     return float(np.mean(best))
 
 
-def sets_of(graph: Graph, found: Any) -> NodeSets:
-    found = _unwrapped(found)
-    if isinstance(found, NodeSets) and np.array_equal(found.nodes, graph.nodes):
-        return found
-    if _is_positional(found):
-        found = _by_position(found, graph.nodes)
-    return as_communities(graph, found)
-
-
 def membership_of(graph: Graph, found: Any) -> Array:
     """Each node's community, numbered without gaps. A node in none gets its own."""
-    sets = sets_of(graph, found)
+    sets = as_communities(graph, found)
     repeated = np.bincount(sets.positions.values, minlength=graph.n_nodes) > 1
     if repeated.any():
         raise InputError(
@@ -228,13 +222,6 @@ def membership_of(graph: Graph, found: Any) -> Array:
     return pd.factorize(np.where(membership < 0, own, membership))[0].astype(np.int32)
 
 
-def _unwrapped(found: Any) -> Any:
-    """A result's sets or classes. Anything else as it is."""
-    if isinstance(found, Partition):
-        return pd.Series(found.membership, found.index)
-    return getattr(found, "communities", found)
-
-
 def _incidence(sets: Ragged, n_nodes: int) -> Any:
     import scipy.sparse
 
@@ -242,30 +229,16 @@ def _incidence(sets: Ragged, n_nodes: int) -> Any:
     return scipy.sparse.csr_array(entries, (sets.n_rows, n_nodes))
 
 
-def _is_positional(found: Any) -> bool:
-    return isinstance(found, np.ndarray | list | tuple) and all(map(np.isscalar, found[:1]))
-
-
-def _by_position(classes: Any, nodes: Any) -> pd.Series:
-    if len(classes) != len(nodes):
-        raise InputError(
-            f"Give a class for each of the {len(nodes):,} nodes, not {len(classes):,}."
-        )
-    return pd.Series(classes, nodes)
-
-
 def _members(*sides: Any) -> list[pd.DataFrame]:
     """Each side as rows of `node` and `community`. An array follows the other side's nodes."""
-    sides = tuple(map(_unwrapped, sides))
-    for side in sides:
-        if isinstance(side, str) or not isinstance(side, Iterable):
-            raise InputError(
-                f"A {type(side).__name__} holds no communities. Give a result, lists of labels or "
-                "each node's class; or for a file, use scores(graph, found, truth)."
-            )
-    orders = [side.nodes for side in sides if isinstance(side, NodeSets)]
+    orders: list[Any] = [side.nodes for side in sides if isinstance(side, NodeResult | NodeSets)]
+    orders += [side.communities.nodes for side in sides if isinstance(side, Level)]
     orders += [side.index for side in sides if isinstance(side, pd.Series)]
-    tables = [_table(side, orders[0] if orders else range(len(sides[0]))) for side in sides]
+    is_vector = isinstance(sides[0], np.ndarray | list | tuple) and not any(
+        map(is_collection, sides[0][:1])
+    )
+    orders += [range(len(sides[0]))] if is_vector else [None]
+    tables = [members_of(side, orders[0]) for side in sides]
     if not _among(*tables).any():
         raise InputError("The two sets of communities share no node. Give both the same labels.")
     return tables
@@ -274,22 +247,6 @@ def _members(*sides: Any) -> list[pd.DataFrame]:
 def _among(ours: pd.DataFrame, theirs: pd.DataFrame) -> Array:
     """Which of our rows have a node of theirs. On text, pandas's `isin` loops in Python."""
     return np.asarray(pd.Index(theirs["node"].unique()).get_indexer(ours["node"]) >= 0)
-
-
-def _table(side: Any, nodes: Any) -> pd.DataFrame:
-    if isinstance(side, NodeSets):
-        return side.to_frame()
-    if isinstance(side, pd.DataFrame):
-        if not {"community", "node"} <= set(side):
-            raise InputError("A table needs the columns community and node. Or give one column.")
-        return side[["community", "node"]].dropna().drop_duplicates()
-    if _is_positional(side):
-        side = _by_position(side, nodes)
-    if isinstance(side, Mapping | pd.Series):
-        classes = pd.Series(side).dropna()
-        return pd.DataFrame({"community": pd.factorize(classes)[0], "node": classes.index})
-    members = pd.Series(list(map(list, side))).explode().dropna().infer_objects()
-    return pd.DataFrame({"community": members.index, "node": members.to_numpy()}).drop_duplicates()
 
 
 def _classes(found: Any, truth: Any) -> tuple[Array, Array]:

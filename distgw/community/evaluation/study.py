@@ -9,7 +9,7 @@ import pandas as pd
 
 from distgw.community.evaluation.baselines import Method, check_method, find, our_options
 from distgw.community.evaluation.link_prediction import check_links, link_scores
-from distgw.community.evaluation.scores import scores, sets_of
+from distgw.community.evaluation.scores import scores
 from distgw.community.multiscale.communities import communities
 from distgw.core.arrays import Ragged
 from distgw.core.errors import InputError
@@ -18,6 +18,7 @@ from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
 from distgw.graph.types import GraphLike
 from distgw.io.convert import input_graph
+from distgw.io.node_sets import as_communities
 from distgw.runtime import Client, Facts, Footprint, Part, Plan, Result, Run, Size, method, plan_of
 
 Methods = Sequence[str] | Mapping[Any, Method]
@@ -180,7 +181,7 @@ def link_prediction(
 def _dataset(source: Any, client: Client) -> tuple[Graph, Ragged | None]:
     graph, truth = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
     graph = input_graph(graph, client=client)
-    return graph, None if truth is None else sets_of(graph, truth).positions
+    return graph, None if truth is None else as_communities(graph, truth).positions
 
 
 def _trial_part(

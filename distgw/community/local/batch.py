@@ -94,7 +94,7 @@ def _record(
 ) -> None:
     found.core_size[query], swept, found.size[query], found.truncated[query] = outcome
     if settings.nested:
-        swept = sweep_onward(graph, space, settings, swept)
+        swept = sweep_onward(graph, space, settings.teleport, swept, settings.max_size)
     trim(space.sweep, swept, 0)
     start = found.offsets[query]
     found.offsets[query + 1] = start + swept

@@ -5,7 +5,13 @@ diffusion. The core wins if the seeds are much closer together than a sample of 
 or if it is the better separated from the rest of the graph.
 """
 
-from distgw.community.local.diffusion import seed_spread, sweep_neighbors, widen
+from distgw.community.local.diffusion import (
+    MAX_SPREAD,
+    is_too_spread,
+    seed_spread,
+    sweep_neighbors,
+    widen,
+)
 from distgw.community.local.greedy import fill_core, grow_core
 from distgw.community.local.hierarchy import NestedSpans, add_union, likeliest_level, weigh_union
 from distgw.community.local.pagerank import CONFIRMING_RISE
@@ -17,8 +23,6 @@ from distgw.graph.csr import CSR
 CLOSER_THAN_CLASS = 2.0
 """The core is kept if the class has this many times the volume that the seeds are spread over."""
 
-FAR_APART = 100.0
-"""Without a hierarchy, seeds that spread over this many times the core's volume call for more."""
 
 SHOWN = 2
 """The sweep is kept to this many times the community: enough to show the cut."""
@@ -33,14 +37,17 @@ def expand_by_default(
     if level < 0:
         core, spread = _core_and_spread(graph, space, settings, settings.max_size, n_seeds)
         swept = size = core
-        # A core near `min_size` may end there only because it had to.
-        if spread > FAR_APART or 1 < core < SHOWN * settings.min_size:
-            swept, size = widen(graph, space, settings, core)
+        if (
+            is_too_spread(sweep, settings.teleport, core, spread)
+            or 1 < core < SHOWN * settings.min_size
+        ):
+            swept, size = widen(graph, space, settings, core, spread)
     else:
         core, size = _core_or_union(graph, hierarchy, space, settings, level, n_seeds)
         swept = size
     goal = max(min(SHOWN * size, settings.max_size), size)
-    swept = sweep_neighbors(graph, space, swept, goal) if swept == size else swept
+    if swept == size:
+        swept = sweep_neighbors(graph, space, size, goal)
     confirmed = conductance(sweep, swept) > CONFIRMING_RISE * conductance(sweep, size)
     truncated = goal >= settings.max_size and not confirmed and sweep.cut[swept] > 0
     trim(sweep, swept, goal)
@@ -73,7 +80,7 @@ def _core_or_union(
     trim(sweep, core, n_seeds)
     size = add_union(graph, hierarchy, space, level, n_seeds)
     size = fill_core(graph, space, size, settings.max_size)
-    if spread > FAR_APART or normalized_cut(sweep, size) <= core_cut:
+    if spread > MAX_SPREAD or normalized_cut(sweep, size) <= core_cut:
         return n_seeds, size
     trim(sweep, size, n_seeds)
     for place in range(n_seeds, core):

@@ -105,7 +105,9 @@ def weigh_union(
         start, stop = _span(hierarchy, seeds[place], level)
         if n_held[start] * sum_of_sizes < STRAY_DENSITY * sum_of_counts * (stop - start):
             n_held[start], stop = 0, start + 1
-        share = 1 / max(float(n_held[start]), 1.0)  # Each seed answers for its share of its community.
+        share = 1 / max(
+            float(n_held[start]), 1.0
+        )  # Each seed answers for its share of its community.
         size += share * (stop - start)
         log_prior += share * np.log(PIECE_ODDS * (stop - start) / len(hierarchy.order))
     return round(size), log_prior

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distgw.community.local.sweep import Sweep, add, conductance, track_minimum
-from distgw.core.arrays import Array
+from distgw.core.arrays import Array, Integer
 from distgw.core.compiled import helper, kernel
 from distgw.core.heap import Heap, clear, is_empty, offer, pop
 from distgw.core.intrinsics import prefetch
@@ -67,6 +67,18 @@ def push(graph: CSR, state: Diffusion, seeds: Array, teleport: float, tolerance:
             queue[tail & ring] = other
             tail += np.uint64((before < threshold) & (after >= threshold))
     return n_reached
+
+
+@helper
+def rank_with_residuals(graph: CSR, state: Diffusion, node: Integer, teleport: float) -> float:
+    """A node's score after `push`, with what its own and its neighbours' residuals would add."""
+    arriving = 0.0
+    for arc in arcs_of(graph, node):
+        other = neighbor(graph, arc)
+        arriving += weight(graph, arc) * state.cells[other, RESIDUAL] / state.cells[other, STRENGTH]
+    return float(
+        state.score[node] + teleport * (state.cells[node, RESIDUAL] + (1 - teleport) * arriving)
+    )
 
 
 @kernel

@@ -106,7 +106,7 @@ def communities(
     n_reps: int | None = None,
     k: int | None = None,
     f_drop: float | None = None,
-    t_drop: Literal["loss", "frequency"] | None = None,
+    t_drop: Literal["loss", "frequency", "detail"] | None = None,
     clustering: Literal["louvain", "linkage"] | None = None,
     random_seed: int = 0,
     out: Location | None = None,
@@ -132,8 +132,9 @@ def communities(
         For "mmf": the largest number of indices in one rotation.
     f_drop : float, default 0.5
         For "mmf": the share of a rotation's indices that retire; at least one, and never all.
-    t_drop : {"loss", "frequency"}, default "loss"
-        For "mmf": retire the indices of least loss, or those of highest frequency.
+    t_drop : {"loss", "frequency", "detail"}, default "loss"
+        For "mmf": retire the indices of least loss, those of highest frequency, or the details
+        that are orthogonal to the Laplacian's null vector.
     clustering : {"louvain", "linkage"}, default "louvain"
         For "mmf": scan the graph with its edges weighted by the wavelets, or use average linkage.
     $random_seed

@@ -3,6 +3,7 @@
 import json
 from importlib.util import find_spec
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,3 +103,16 @@ def test_the_command_takes_files(tmp_path):
 def test_mistakes_are_named(call, message):
     with pytest.raises(dg.DistgwError, match=message):
         call(AWKWARD["one edge"]())
+
+
+def test_link_prediction_follows_the_order_of_another_library_s_nodes(blocks):
+    peer = nx.Graph()
+    peer.add_nodes_from(blocks.nodes[::-1].tolist())
+    peer.add_edges_from(blocks.to_frame().to_numpy().tolist())
+    assert (evaluate.link_prediction(peer, n_trials=1)["mean"] > 0.8).all()
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_the_baselines_take_awkward_graphs(name):
+    table = evaluate.study({name: AWKWARD[name]()}, ["leiden", "infomap"], n_trials=1)
+    assert (means(table)[:, :, "n_communities"] >= 1).all()

@@ -1,7 +1,9 @@
 """The default method's quality, size ranges, nested alternatives, and every node at once."""
 
-from itertools import pairwise
+from functools import partial
+from itertools import combinations, pairwise
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from typer.testing import CliRunner
 import distgw as dg
 from distgw.cli.expansion import app
 from distgw.community.evaluation.expansion import draw_trials, score_sets
+from distgw.runtime import plan_of
 from tests.cases import TWO_TRIANGLES, graph_of, path, small_graphs, star
 
 METHODS = ("auto", "germination", "ppr")
@@ -39,12 +42,16 @@ def two_levels():
     return blocks(0.6 * together(1000, 20) + 0.05 * together(1000, 100) + 0.001)
 
 
+with_and_without_a_hierarchy = pytest.mark.parametrize("hierarchy", ["always", "never"])
+
+
+@with_and_without_a_hierarchy
 @pytest.mark.parametrize(
     ("n_nodes", "size", "inside", "outside"), [(600, 10, 0.9, 0.005), (1200, 600, 0.04, 0.002)]
 )
-def test_one_setting_finds_a_small_team_and_a_large_camp(n_nodes, size, inside, outside):
+def test_one_setting_finds_a_small_team_and_a_large_camp(n_nodes, size, inside, outside, hierarchy):
     graph = blocks(np.where(together(n_nodes, size), inside, outside))
-    for found in dg.expand(graph, [[0, 1, 2], [3, 4, 5], [9]]):
+    for found in dg.expand(graph, [[0, 1, 2], [3, 4, 5], [9]], hierarchy=hierarchy):
         assert f1(found, np.arange(size)) > 0.95
 
 
@@ -54,6 +61,47 @@ def test_the_default_holds_where_half_of_the_edges_leave(n_seeds, least):
     options = {"n_trials": 60, "n_seeds": n_seeds, "methods": ["auto", "ppr"]}
     scores = dg.evaluate.expansion(graph, **options)["f1"]
     assert scores["auto"] > max(least, scores["ppr"])
+
+
+@with_and_without_a_hierarchy
+def test_the_spread_of_the_seeds_tells_a_team_from_its_class(hierarchy):
+    classes = dg.generate.hierarchical(8000, branching=[4], mean_degree=10, mixing=0.1)
+    wanted = classes.truth[0]
+    team = np.array(list(combinations(wanted[:10], 2)))
+    graph = dg.as_graph(np.vstack([classes.to_frame().to_numpy(), team]))
+    small, large = dg.expand(graph, [wanted[:3], wanted[[100, 900, 1700]]], hierarchy=hierarchy)
+    assert f1(small, wanted[:10]) == 1
+    assert f1(large, wanted) > 0.9
+
+
+def test_a_stray_seed_does_not_bring_its_whole_community():
+    graph = blocks(np.where(together(1000, 100), 0.15, 0.002))
+    assert f1(dg.expand(graph, [[*range(20), 500]])[0], np.arange(100)) > 0.95
+
+
+def test_a_large_graph_uses_only_a_hierarchy_that_it_is_given(two_levels):
+    plan, size = plan_of(dg.expand), two_levels.size
+    assert list(plan.dependencies(size)) == ["hierarchy"]
+    assert not plan.dependencies(size._replace(n_edges=10**6))
+    departments = dg.communities(two_levels, resolution=0.5)
+    assert f1(dg.expand(two_levels, [[0, 30, 60]], hierarchy=departments)[0], np.arange(100)) == 1
+    with pytest.raises(dg.DistgwError, match="this very graph"):
+        dg.expand(TWO_TRIANGLES, [[0]], hierarchy=departments)
+
+
+@pytest.mark.parametrize(("name", "least"), [("news-3", 0.74), ("school", 0.8), ("cora-ai", 0.45)])
+def test_real_classes_are_found(data, name, least):
+    edges, labels = (data / f"labelled/{name}.{each}.csv.gz" for each in ("edges", "labels"))
+    assert dg.evaluate.expansion(edges, labels, methods="auto", n_trials=100)["f1"].item() > least
+
+
+def test_every_node_is_refused_if_its_communities_would_not_fit():
+    graph = dg.generate.hierarchical(12_000, branching=[2], mean_degree=10, mixing=0.05)
+    with (
+        dask.config.set({"distgw.memory-limit": "1.2GB"}),
+        pytest.raises(dg.DistgwError, match="memory"),
+    ):
+        dg.expand(graph)
 
 
 def test_weights_reveal_communities_that_the_edges_hide():
@@ -69,11 +117,12 @@ def test_a_hub_tied_to_everyone_is_passed_over():
     assert [set(each) for each in found] == [{1, 2, 3}, {4, 5, 6}]
 
 
-@given(small_graphs(), st.sampled_from(METHODS), st.integers(1, 8), st.integers(0, 4))
+@given(small_graphs(), st.sampled_from([*METHODS, "local"]), st.integers(1, 8), st.integers(0, 4))
 def test_sizes_keep_to_their_range(graph, method, least, leeway):
     _, component = connected_components(graph.to_scipy())
     reachable = np.bincount(component)[component]
-    found = dg.expand(graph, method=method, min_size=least, max_size=least + leeway)
+    options = {"hierarchy": "never"} if method == "local" else {"method": method}
+    found = dg.expand(graph, **options, min_size=least, max_size=least + leeway)
     assert (np.minimum(least, reachable) <= found.sizes).all()
     assert (found.sizes <= np.minimum(least + leeway, reachable)).all()
     assert [len(set(each)) for each in found] == found.sizes.tolist()
@@ -85,9 +134,11 @@ def test_min_size_is_met_beyond_the_reach_of_diffusion(method):
     assert sorted(found) == list(range(found.min(), found.min() + 900))
 
 
-def test_a_size_range_picks_the_level(two_levels):
-    assert f1(dg.expand(two_levels, [[0, 1]])[0], np.arange(20)) == 1
-    assert f1(dg.expand(two_levels, [[0, 1]], min_size=70, max_size=150)[0], np.arange(100)) > 0.95
+@with_and_without_a_hierarchy
+def test_a_size_range_picks_the_level(two_levels, hierarchy):
+    expand = partial(dg.expand, hierarchy=hierarchy)
+    assert f1(expand(two_levels, [[0, 1]])[0], np.arange(20)) == 1
+    assert f1(expand(two_levels, [[0, 1]], min_size=70, max_size=150)[0], np.arange(100)) > 0.95
     with pytest.raises(dg.DistgwError, match="above max_size of 5"):
         dg.expand(two_levels, [[0]], min_size=6, max_size=5)
 
