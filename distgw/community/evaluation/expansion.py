@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from distgw.community.evaluation.scores import CommunitiesLike
-from distgw.community.local.expand import MAX_SIZE, TELEPORT, TOLERANCE, ExpansionMethod, expand
+from distgw.community.local.expand import MAX_SIZE, TELEPORT, TOLERANCE, expand
+from distgw.community.local.plan import ExpansionMethod
 from distgw.core import checks
 from distgw.core.arrays import Array, Ragged
 from distgw.core.errors import InputError, option

@@ -23,7 +23,6 @@ from distgw.graph.csr import CSR
 CLOSER_THAN_CLASS = 2.0
 """The core is kept if the class has this many times the volume that the seeds are spread over."""
 
-
 SHOWN = 2
 """The sweep is kept to this many times the community: enough to show the cut."""
 
@@ -34,6 +33,7 @@ def expand_by_default(
 ) -> tuple[int, int, int, bool]:
     """The sizes of the core, the sweep and the community, and whether growth was cut short."""
     sweep, level = space.sweep, likeliest_level(hierarchy, space, settings, n_seeds)
+    is_cut_short = False
     if level < 0:
         core, spread = _core_and_spread(graph, space, settings, settings.max_size, n_seeds)
         swept = size = core
@@ -43,15 +43,16 @@ def expand_by_default(
         ):
             swept, size = widen(graph, space, settings, core, spread)
     else:
-        core, size = _core_or_union(graph, hierarchy, space, settings, level, n_seeds)
-        swept = size
+        class_size = weigh_union(hierarchy, space, min(level, hierarchy.picked), n_seeds)[0]
+        core, size = _core_or_union(graph, hierarchy, space, settings, level, class_size, n_seeds)
+        swept, is_cut_short = size, core < size and class_size > settings.max_size
     goal = max(min(SHOWN * size, settings.max_size), size)
     if swept == size:
         swept = sweep_neighbors(graph, space, size, goal)
     confirmed = conductance(sweep, swept) > CONFIRMING_RISE * conductance(sweep, size)
-    truncated = goal >= settings.max_size and not confirmed and sweep.cut[swept] > 0
+    is_cut_short |= goal >= settings.max_size and not confirmed and sweep.cut[swept] > 0
     trim(sweep, swept, goal)
-    return core, min(swept, goal), size, truncated
+    return core, min(swept, goal), size, is_cut_short
 
 
 @kernel
@@ -65,11 +66,16 @@ def _core_and_spread(
 
 @kernel
 def _core_or_union(
-    graph: CSR, hierarchy: NestedSpans, space: Workspace, settings: Query, level: int, n_seeds: int
+    graph: CSR,
+    hierarchy: NestedSpans,
+    space: Workspace,
+    settings: Query,
+    level: int,
+    class_size: int,
+    n_seeds: int,
 ) -> tuple[int, int]:
     """Grow the set to the better candidate. Returns the sizes of its core and of the whole."""
     sweep = space.sweep
-    class_size = weigh_union(hierarchy, space, min(level, hierarchy.picked), n_seeds)[0]
     most = min(max(class_size, settings.min_size), settings.max_size)
     core, spread = _core_and_spread(graph, space, settings, most, n_seeds)
     if n_seeds > 1 and core * CLOSER_THAN_CLASS * max(spread, 1) < class_size:

@@ -66,7 +66,10 @@ class Expansion(NodeResult):
 
     @property
     def germinated(self) -> NodeSets:
-        """The core from which each diffusion started. For "ppr", that is the seeds."""
+        """The core that each community grew from.
+
+        That is the seeds for "ppr", and where the default took a union of communities.
+        """
         return self._sets("core_size")
 
     @property

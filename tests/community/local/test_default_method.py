@@ -1,7 +1,9 @@
 """The default method's quality, size ranges, nested alternatives, and every node at once."""
 
+import json
 from functools import partial
 from itertools import combinations, pairwise
+from pathlib import Path
 
 import dask
 import numpy as np
@@ -13,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from typer.testing import CliRunner
 
 import distgw as dg
-from distgw.cli.expansion import app
+from distgw.cli.main import app
 from distgw.community.evaluation.expansion import draw_trials, score_sets
 from distgw.runtime import plan_of
 from tests.cases import TWO_TRIANGLES, graph_of, path, small_graphs, star
@@ -189,3 +191,23 @@ def test_the_command_takes_seeds_or_every_node(tmp_path):
     run = CliRunner().invoke(app, ["expand", str(edges), "--every-node", "--nested", "--json"])
     assert '{"community":5,"node":3,"size":3}' in run.stdout
     assert "--every-node" in str(CliRunner().invoke(app, ["expand", str(edges)]).exception)
+
+
+def test_a_stored_hierarchy_serves_a_job_file_and_the_command(two_levels, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dg.export(two_levels, "edges.csv")
+    Path("seeds.txt").write_text("0 30 60\n")
+    Path("job.toml").write_text(
+        'out = "out"\n[graphs.g]\nsource = "edges.csv"\n[steps.communities]\nresolution = 0.5\n'
+        '[steps.expand]\nseed_sets = "seeds.txt"\nhierarchy = "@communities"\n'
+    )
+    assert CliRunner().invoke(app, ["run", "job.toml"]).exit_code == 0
+    assert sorted(dg.open("out/g/expand.zarr")[0]) == list(range(100))
+    command = "expand edges.csv --seeds seeds.txt --hierarchy out/g/communities.zarr --json"
+    assert len(json.loads(CliRunner().invoke(app, command).stdout)) == 100
+
+
+def test_a_class_beyond_max_size_is_marked_as_cut_short():
+    found = dg.expand(blocks(np.where(together(1200, 600), 0.04, 0.002)), [[0, 1, 2]], max_size=200)
+    assert found.sizes[0] <= 200
+    assert found.truncated.tolist() == [True]
