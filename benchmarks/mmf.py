@@ -215,7 +215,7 @@ def pivoted_cholesky(kernel, noise, rank):
 
 
 @table
-def kernels(n_points=4000, noise=0.01):
+def kernels(n_points=3000, noise=0.01):
     """Gaussian kernels in the plane, with set-up. Target: half of plain CG's iterations."""
     rng, core_size = np.random.default_rng(0), 100
     points, readings = rng.random((n_points, 2)), rng.normal(size=n_points)

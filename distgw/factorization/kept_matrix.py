@@ -72,8 +72,8 @@ class KeptMatrix:
     @cached_property
     def operand(self) -> Any:
         """The matrix as a SciPy sparse array, or a dense one if that is faster."""
-        sparse = self.rows.to_scipy()
-        return sparse.toarray() if sparse.nnz > MIN_DENSE_SHARE * self.size**2 else sparse
+        is_dense = len(self.rows.values) > MIN_DENSE_SHARE * self.size**2
+        return self.rows.to_dense() if is_dense else self.rows.to_scipy()
 
     @cached_property
     def network(self) -> Conductances:

@@ -55,24 +55,49 @@ def symmetric_matrix(values: Any) -> Matrix:
     if values.dtype.kind not in "biuf":
         raise InputError(f"The matrix must hold real numbers, not {values.dtype}.")
     precision = 1e-10 if values.dtype.kind != "f" else max(100 * np.finfo(values.dtype).eps, 1e-10)
-    matrix = scipy.sparse.csr_array(values.astype(np.float64))
-    if not np.isfinite(matrix.data).all():
-        entries, at = matrix.tocoo(), np.isfinite(matrix.data).argmin()
+    is_sparse = scipy.sparse.issparse(values)
+    matrix = scipy.sparse.csr_array(values, dtype=float) if is_sparse else np.asarray(values, float)
+    transposed = matrix.T.tocsr() if is_sparse else matrix.T.copy()
+    _check_entries(matrix, transposed, precision)
+    transposed += matrix
+    pattern = _sparse_off_diagonal(transposed) if is_sparse else _dense_off_diagonal(transposed)
+    pattern.weights[:] /= 2
+    diagonal = frozen(matrix.diagonal().copy())
+    return Matrix(pattern.frozen(), diagonal, frozen(np.ones(len(diagonal))), 1.0)
+
+
+def _check_entries(matrix: Any, transposed: Any, precision: float) -> None:
+    import scipy.sparse
+
+    stored = transposed.data if scipy.sparse.issparse(transposed) else transposed
+    largest = max(stored.max(initial=0), -stored.min(initial=0))
+    if not np.isfinite(largest):
+        entries = scipy.sparse.coo_array(matrix)
+        at = np.isfinite(entries.data).argmin()
         raise InputError(
             f"Entry ({entries.row[at]}, {entries.col[at]}) of the matrix is {entries.data[at]}, "
             "and all must be finite. Fill or drop it."
         )
-    asymmetry = (matrix - matrix.T).tocoo()
-    if asymmetry.data.max(initial=0) > precision * np.abs(matrix.data).max(initial=0):
-        i, j = (ends[asymmetry.data.argmax()] for ends in asymmetry.coords)
+    if (asymmetry := matrix - transposed).max() > precision * largest:
+        i, j = divmod(int(asymmetry.argmax()), matrix.shape[0])
         raise InputError(
             f"The matrix is not symmetric: entry ({i}, {j}) is {matrix[i, j]:g} and ({j}, {i}) is "
             f"{matrix[j, i]:g}. Factorize (A + A.T) / 2, or A.T @ A."
         )
-    upper = scipy.sparse.triu(matrix + matrix.T, 1, "csr") / 2
-    rest = (upper + upper.T).tocsr()  # SciPy's sums drop the entries that are zero.
-    pattern = CSR(rest.indptr.astype(np.int64), rest.indices.astype(np.int32), rest.data).frozen()
-    return Matrix(pattern, frozen(matrix.diagonal()), frozen(np.ones(rest.shape[0])), 1.0)
+
+
+def _sparse_off_diagonal(matrix: Any) -> CSR:
+    matrix.sum_duplicates()
+    matrix.data[matrix.indices == np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))] = 0
+    matrix.eliminate_zeros()
+    return CSR(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+
+
+def _dense_off_diagonal(matrix: Array) -> CSR:
+    np.fill_diagonal(matrix, 0)
+    is_entry = matrix != 0
+    columns = np.broadcast_to(np.arange(len(matrix), dtype=np.int32), matrix.shape)
+    return CSR(offsets_of(is_entry.sum(axis=1)), columns[is_entry], matrix[is_entry])
 
 
 def check_magnitude(matrix: Matrix) -> None:

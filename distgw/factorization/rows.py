@@ -46,6 +46,11 @@ class Rows(NamedTuple):
         rest.check_format()
         return (rest + scipy.sparse.diags_array(self.diagonal)).tocsr()
 
+    def to_dense(self) -> Array:
+        dense = self.off_diagonal().to_scipy().toarray()
+        np.fill_diagonal(dense, self.diagonal)
+        return np.asarray(dense)
+
     def energy(self) -> float:
         """The sum of squares off the diagonal."""
         return float(self.values @ self.values)

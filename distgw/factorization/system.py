@@ -56,9 +56,8 @@ class ShiftedMatrix:
         return product
 
     def dense(self) -> Array:
-        dense = self.matrix.rows.to_scipy().toarray()
-        dense[np.diag_indices(self.size)] += self.shift
-        return np.asarray(dense)
+        rows = self.matrix.rows
+        return rows._replace(diagonal=rows.diagonal + self.shift).to_dense()
 
     @cached_property
     def precondition(self) -> TableMap:
@@ -118,8 +117,8 @@ class ShiftedMatrix:
 
 
 def solver_bytes(n_rows: int, n_entries: int) -> int:
-    """The peak memory of a solve for one right side, with the matrix and its preconditioner."""
-    return 80 * n_entries + 600 * n_rows
+    """The peak memory of a solve for a batch of right sides, with the matrix and its preconditioner."""
+    return 80 * n_entries + 1000 * n_rows
 
 
 def _scaled_cycle(network: Conductances, scale: Array) -> TableMap:

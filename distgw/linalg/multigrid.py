@@ -5,6 +5,7 @@ enough is visited twice, with the weights of an algebraic multilevel iteration (
 Vassilevski). The cycle is a fixed positive definite operator, so conjugate gradients can use it.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,8 @@ MAX_DENSE_NODES = 150
 MAX_OVERSHOOT, OVERSHOOT_PER_LEVEL = 1.4, 1.2
 RELAXATION = 1.6
 """The step of each of two visits. Under 2, it keeps the cycle definite."""
-WORK_DECAY = 0.7
-"""A level is visited twice if all its visits then cost at most this power of the finest's work."""
+MAX_DOUBLED_WORK = 0.36
+"""A level with this share of the last one's work is visited twice. Any more would add up."""
 
 
 class GridLevel(NamedTuple):
@@ -56,7 +57,10 @@ class Multigrid:
             self._levels.append(GridLevel.of(coarsening))
             network = coarsening.coarse
         self._elimination, self._inverse_pivots = _eliminate(network)
-        self._is_doubled = _doubled_visits([level.work for level in self._levels])
+        work = [level.work for level in self._levels]
+        self._is_doubled = [
+            coarse <= MAX_DOUBLED_WORK * fine for fine, coarse in pairwise([*work, np.inf])
+        ]
         # The largest eigenvalue that each level's cycle times its matrix can have.
         self._bounds = [1.0]
         for is_doubled in reversed(self._is_doubled):
@@ -91,15 +95,6 @@ class Multigrid:
         step = RELAXATION / self._bounds[depth + 1]
         left = coarse_side + step * (_residual(self._levels[depth + 1], first, sums) - coarse_side)
         return np.asarray(gain * RELAXATION * (first + self._cycle(depth + 1, frozen(left))[0]))
-
-
-def _doubled_visits(work: list[int]) -> list[bool]:
-    """Whether each level visits the next twice. Coarse social graphs are too dense for that."""
-    is_doubled = [False] * len(work)
-    for depth in range(1, len(work)):
-        doubled_work = 2 ** (sum(is_doubled) + 1) * work[depth]
-        is_doubled[depth - 1] = doubled_work <= work[0] * WORK_DECAY**depth
-    return is_doubled
 
 
 def _inverted(values: Array) -> Array:

@@ -171,6 +171,8 @@ def test_files_keep_signs_and_diagonal(tmp_path, name):
     [
         (np.triu(np.ones((4, 4))), {}, "not symmetric"),
         (np.diag([1, 2, np.nan, 4]), {}, r"\(2, 2\).*finite"),
+        (scipy.sparse.eye_array(4, k=1), {}, r"not symmetric: entry \(0, 1\)"),
+        (scipy.sparse.diags_array([1, -np.inf]), {}, r"\(1, 1\).*finite"),
         (np.ones((4, 5)), {}, "square"),
         (np.eye(4) * 1j, {}, "real"),
         (np.eye(4), {"k": 3, "n_drop": 3}, "n_drop"),
