@@ -52,7 +52,7 @@ def log_determinant(system: ShiftedMatrix, rtol: float, random_seed: int) -> Log
     """Of the absolute value. A graph's null space is left out."""
     if system.is_singular and not system.matrix.is_graph:
         return LogDeterminant(-np.inf)
-    is_dense = system.network is None and isinstance(system.matrix.operand, np.ndarray)
+    is_dense = system.network is None and system.matrix.is_dense
     if system.size > (MAX_DENSE_ROWS if is_dense else ALWAYS_DENSE_ROWS):
         try:
             return _estimated(_remainder(system), rtol, random_seed)

@@ -45,7 +45,7 @@ def _function_of_rest(system: ShiftedMatrix, function: Gains, signals: Array, rt
         except ConvergenceError:
             if system.size > solving.MAX_DIAGONALIZED_ROWS:
                 raise
-    values, vectors = np.linalg.eigh(system.dense())
+    values, vectors = system.eigenpairs
     scaled = vectors * gains_of(function, zeroed(values))
     return outside_null_space(system, lambda rest: scaled @ (vectors.T @ rest), signals)
 

@@ -70,7 +70,7 @@ def guide_of(graph: Graph, data: Any) -> Guide:
     """The guide of a result of `guide_plan`, or of the user's embedding or coordinates."""
     if isinstance(data, Sketch):
         return Guide(data, data.resistance)
-    if isinstance(data, NodeResult) and not np.array_equal(data.nodes, graph.nodes):
+    if isinstance(data, NodeResult) and not data.has_nodes_of(graph):
         raise InputError("The guide has other nodes than the graph's. Make it from this graph.")
     if isinstance(data, SpanningTrees):
         return Guide(data, partial(_along_trees, data, graph))

@@ -56,6 +56,7 @@ class KeptMatrix:
     def __init__(self, matrix: Matrix) -> None:
         self._matrix, self.is_graph = matrix, matrix.sign < 0
         self.size = len(matrix.diagonal)
+        self.is_dense = len(matrix.pattern.neighbors) > MIN_DENSE_SHARE * self.size**2
         sizes = matrix.pattern._replace(weights=abs(matrix.pattern.weights))
         self._root_unit = 2.0 ** (np.frexp(weight_unit(sizes))[1] // 2)
         self.scale = matrix.scale * self._root_unit
@@ -72,8 +73,7 @@ class KeptMatrix:
     @cached_property
     def operand(self) -> Any:
         """The matrix as a SciPy sparse array, or a dense one if that is faster."""
-        is_dense = len(self.rows.values) > MIN_DENSE_SHARE * self.size**2
-        return self.rows.to_dense() if is_dense else self.rows.to_scipy()
+        return self.rows.to_dense() if self.is_dense else self.rows.to_scipy()
 
     @cached_property
     def network(self) -> Conductances:

@@ -237,7 +237,8 @@ def mmf_ensemble(
 
 
 def _fits(partition: Any, source: Source) -> bool:
-    labels = source.labels if source.graph is None else source.graph.nodes
-    return isinstance(partition, Partition) and (
-        labels is None or np.array_equal(labels, partition.nodes)
-    )
+    if not isinstance(partition, Partition):
+        return False
+    if source.graph is not None:
+        return partition.has_nodes_of(source.graph)
+    return source.labels is None or np.array_equal(source.labels, partition.nodes)

@@ -1,7 +1,6 @@
 """Solves, diffusion and determinants in one call, as commands and job files need them."""
 
 import math
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -184,10 +183,8 @@ def _factorized(
 def _by_node(
     factors: Factorization, work: Callable[[SignalLike], Array], signal: SignalLike
 ) -> pd.Series | pd.DataFrame:
-    if isinstance(signal, str | os.PathLike):
-        signal = as_signal(factors, signal)
+    signal = as_signal(factors, signal)
     values = work(signal)
     if values.ndim == 1:
         return pd.Series(values, factors.index, name=getattr(signal, "name", None) or "value")
-    columns = [name for name in getattr(signal, "columns", []) if name != "node"]
-    return pd.DataFrame(values, factors.index, columns if len(columns) == values.shape[1] else None)
+    return pd.DataFrame(values, factors.index, getattr(signal, "columns", None))

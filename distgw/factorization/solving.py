@@ -111,8 +111,10 @@ def _krylov_solution(system: ShiftedMatrix, right_sides: Array, rtol: float) -> 
             max_iterations=MAX_ITERATIONS,
         ).values
     except IndefiniteError:
-        if system.network is not None or system.size <= MAX_DIAGONALIZED_ROWS // 5:
-            raise  # Diagonalizing a matrix this small is quicker than MINRES.
+        # Diagonalizing a small matrix is quicker than MINRES.
+        is_small = system.size <= MAX_DIAGONALIZED_ROWS // (1 if system.matrix.is_dense else 5)
+        if system.network is not None or is_small:
+            raise
     # SciPy's test of convergence is relative to the solution, so the caller's has the last word.
     matrix = as_operator(system.size, system.multiply)
     options = {"rtol": EPSILON, "maxiter": MAX_ITERATIONS}
@@ -120,8 +122,17 @@ def _krylov_solution(system: ShiftedMatrix, right_sides: Array, rtol: float) -> 
 
 
 def _least_squares(system: ShiftedMatrix, rtol: float, right_sides: Array) -> Array:
-    values, vectors = np.linalg.eigh(system.dense())
+    values, vectors = system.eigenpairs
     largest = abs(values).max() + abs(system.shift)
+    if abs(values).min() * rtol < EPSILON * largest:
+        # The matrix may be ill conditioned only because its rows have different units.
+        dense = system.dense()
+        scale = np.maximum(abs(dense).max(axis=1) + abs(system.shift), 1e-300)[:, None] ** -0.5
+        dense *= scale * scale.T
+        if abs(np.linalg.eigvalsh(dense)).min() * np.sqrt(rtol) > EPSILON * np.linalg.norm(
+            dense, 1
+        ):
+            return np.asarray(scale * np.linalg.solve(dense, scale * right_sides))
     gains = inverted(np.where(abs(values) > ROUNDING * largest, values, 0), 0.0)
     if (condition := largest * abs(gains).max()) * EPSILON > np.sqrt(rtol):
         raise ConvergenceError(

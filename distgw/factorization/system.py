@@ -19,10 +19,13 @@ from distgw.linalg.multigrid import Multigrid
 
 N_RELAXATIONS = 50
 NEGLIGIBLE = 1e-20
+"""A shift this far under the weakest link changes no digit outside the null space."""
 
 
 @dataclass(eq=False)
 class ShiftedMatrix:
+    """What it prepares is made on first use. The factors serve the preconditioner of a kernel."""
+
     matrix: KeptMatrix
     shift: float
     factors: Transform
@@ -60,6 +63,11 @@ class ShiftedMatrix:
         return rows._replace(diagonal=rows.diagonal + self.shift).to_dense()
 
     @cached_property
+    def eigenpairs(self) -> tuple[Array, Array]:
+        values, vectors = np.linalg.eigh(self.dense())
+        return values, vectors
+
+    @cached_property
     def precondition(self) -> TableMap:
         """A positive definite approximate inverse. Raises IndefiniteError if there is none."""
         if self.network is not None:
@@ -69,7 +77,7 @@ class ShiftedMatrix:
             raise IndefiniteError("The matrix is not positive definite.")
         if self.matrix.has_only_conductances:
             return self._adapted_cycle()
-        if rows.values.sum() < -(rows.diagonal.sum()) / 2:
+        if rows.values.sum() < -rows.diagonal.sum() / 2:  # Constants are smooth, as in stiffness.
             return _scaled_cycle(self._shifted_network(), self.matrix.scale)
         n_scaling = min(self.core_size, MAX_CORE_SIZE)
         scaling = self.factors.to_scipy(self.stage_starts, n_scaling)
@@ -117,7 +125,7 @@ class ShiftedMatrix:
 
 
 def solver_bytes(n_rows: int, n_entries: int) -> int:
-    """The peak memory of a solve for a batch of right sides, with the matrix and its preconditioner."""
+    """The peak memory of a batch of solves, with the matrix and its preconditioner."""
     return 80 * n_entries + 1000 * n_rows
 
 
@@ -128,7 +136,6 @@ def _scaled_cycle(network: Conductances, scale: Array) -> TableMap:
 
 def as_operator(size: int, apply: TableMap) -> Any:
     """A symmetric map of columns as a SciPy `LinearOperator`."""
-
     from scipy.sparse.linalg import LinearOperator
 
     def on_columns(vectors: Array) -> Array:

@@ -263,3 +263,18 @@ def test_a_kernel_with_a_tiny_jitter_is_solved_as_well_as_by_cholesky(never_dens
     kernel, signal = gaussian_kernel(SIZE, 0.5), SIGNALS[:, :1]
     expected = scipy.linalg.solve(kernel + 1e-8 * np.eye(SIZE), signal, assume_a="pos")
     assert_columns_close(dg.mmf(kernel).solve(signal, shift=1e-8), expected, 1e-4)
+
+
+@pytest.mark.parametrize("case", ["indefinite", "kernel"])
+def test_rows_in_very_different_units_are_not_taken_for_singular(case):
+    units, matrix = np.resize([1e5, 1e-5], SIZE)[:, None], MATRICES[case]()
+    found = dg.mmf(units * matrix * units.T).solve(units * SIGNALS[:, :1])
+    assert_columns_close(units * found, np.linalg.solve(matrix, SIGNALS[:, :1]), 1e-6)
+
+
+def test_damaged_rows_of_the_matrix_are_refused():
+    f = dg.mmf(mesh())
+    rows = {name: f.store.read("matrix", 0, name) for name in ("offsets", "neighbors", "weights")}
+    f.store.write("matrix", 0, rows | {"neighbors": rows["neighbors"] + 1})
+    with pytest.raises(dg.DistgwError, match="not the rows of a matrix"):
+        f.solve(SIGNALS)
