@@ -56,7 +56,7 @@ def symmetric_matrix(values: Any) -> Matrix:
         raise InputError(f"The matrix must hold real numbers, not {values.dtype}.")
     precision = 1e-10 if values.dtype.kind != "f" else max(100 * np.finfo(values.dtype).eps, 1e-10)
     is_sparse = scipy.sparse.issparse(values)
-    matrix = scipy.sparse.csr_array(values, dtype=float) if is_sparse else np.asarray(values, float)
+    matrix: Any = (scipy.sparse.csr_array if is_sparse else np.asarray)(values, dtype=float)
     transposed = matrix.T.tocsr() if is_sparse else matrix.T.copy()
     _check_entries(matrix, transposed, precision)
     transposed += matrix

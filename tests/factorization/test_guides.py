@@ -43,7 +43,7 @@ def test_guides_agree_with_the_public_distances():
 
 def test_coordinates_are_aligned_by_label_and_must_be_finite():
     graph = graph_of([(0, 1), (1, 2)])
-    points = pd.DataFrame({"x": [3, 0, 0], "y": [4, 0, 1]}, index=[2, 0, 1])
+    points = pd.DataFrame({"x": [3.0, 0, 0], "y": [4.0, 0, 1]}, index=[2, 0, 1])
     assert guide_of(graph, points).distance([0, 0], [1, 2]).tolist() == [1, 5]
     with pytest.raises(dg.DistgwError, match="no finite coordinates for 1"):
         guide_of(graph, np.array([0, np.nan, 1]))
