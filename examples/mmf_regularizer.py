@@ -35,9 +35,10 @@ def trial(share, seed):
     graph, signal = mixture(blocks, share, seed), pd.Series(2.0 * blocks.truth.membership - 1)
     known = signal.sample(frac=0.3, random_state=seed)
     small, low_pass = (dg.mmf(graph, core_size=32, drop=drop) for drop in ("loss", "detail"))
+    whole = dg.mmf(graph, core_size=N_NODES)
     row = {"share of tree edges": share, "relative squared error": small.error**2}
     for noise in (1, 0.001):
-        for name, basis in {"MMF": small, "detail MMF": low_pass, "exact": None}.items():
+        for name, basis in {"MMF": small, "detail MMF": low_pass, "exact": whole}.items():
             found = dg.propagate(graph, known, method="regularized", basis=basis, noise=noise)
             errors = (found.labels.fillna(0) - signal).drop(known.index)
             row[f"{name}, noise {noise}"] = (errors**2).mean()
