@@ -263,6 +263,6 @@ def after_sparsifying(graph):
 
 @table
 def sparsify_first():
-    """`mmf` and `communities` on a planted graph of mean degree 300, whole and sparsified."""
+    """`mmf` and `communities` on a planted graph of mean degree 200, whole and sparsified."""
     list(after_sparsifying(dg.generate.planted(600, mean_degree=40)))  # Loads the kernels.
-    yield from after_sparsifying(dg.generate.planted(10_000, mean_degree=300, mixing=0.5))
+    yield from after_sparsifying(dg.generate.planted(4000, mean_degree=200, mixing=0.5))

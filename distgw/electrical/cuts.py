@@ -36,7 +36,7 @@ LIKELY_SHARE = 1e-3
 """How much of their credit likely edges still give each other, so that no estimate is zero."""
 
 
-class EdgeList(NamedTuple):
+class ScaledEdges(NamedTuple):
     """Each edge once, in the order of the graph's `to_frame()`."""
 
     sources: Array
@@ -46,10 +46,10 @@ class EdgeList(NamedTuple):
     exponent: int
 
 
-def edge_list(graph: Graph) -> EdgeList:
-    def build() -> EdgeList:
+def edge_list(graph: Graph) -> ScaledEdges:
+    def build() -> ScaledEdges:
         csr, exponent = within_range(graph.csr)
-        return EdgeList(*listed_edges(csr), exponent)
+        return ScaledEdges(*listed_edges(csr), exponent)
 
     return graph.derived("edge list", build)
 

@@ -15,6 +15,10 @@ from distgw.trees.kruskal import MaximumForest
 from distgw.trees.link_cut import ABOVE, LENGTH, TOTAL, LinkCut, exchange, expose, random_edge
 
 TOTAL_VARIATION = 1e-6
+
+ROUGH_STEPS = 3
+"""For each outside edge, where a tree need only be varied and good. 95% of them are then tried."""
+
 STEPS_PER_CALL = 1 << 17
 
 
@@ -34,13 +38,16 @@ def steps_to_mix(n_edges: int, n_outside: int) -> int:
     return math.ceil(n_outside * math.log(entropy / (2 * TOTAL_VARIATION**2)))
 
 
-def down_up(start: MaximumForest, key: np.uint64) -> Array:
-    """The parent array of a random forest."""
+def down_up(start: MaximumForest, key: np.uint64, rough: bool = False) -> Array:
+    """The parent array of a random forest. The law of a `rough` one has no guarantee."""
     n_nodes = len(start.bottleneck)
     inside, outside = np.flatnonzero(start.in_forest), np.flatnonzero(~start.in_forest)
     forest = LinkCut.unlinked(n_nodes + len(inside))
     _plant(start, inside, forest)
-    for steps in batches(steps_to_mix(len(start.weights), len(outside)), STEPS_PER_CALL):
+    n_steps = (
+        ROUGH_STEPS * len(outside) if rough else steps_to_mix(len(start.weights), len(outside))
+    )
+    for steps in batches(n_steps, STEPS_PER_CALL):
         _exchange_edges(start, inside, outside, forest, key, steps.start, steps.stop)
     return _orient(start, inside)[0]
 

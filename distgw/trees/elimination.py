@@ -69,7 +69,7 @@ def eliminate(
     rows = CSR(offsets, graph.neighbors[arcs], graph.weights[arcs]).frozen()
     role = np.zeros(len(strength), np.uint8)
     role[rows.neighbors], role[nodes] = _NEIGHBOR, _ELIMINATED
-    room = min(len(graph.neighbors) + int(degrees @ degrees), max(max_arcs, 0) + len(strength))
+    room = min(len(graph.neighbors) + int(degrees @ degrees), max_arcs + len(strength))
     rest = CSR(np.zeros_like(graph.offsets), np.empty(room, np.int32), np.empty(room))
     n_arcs = _schur_complement(graph, strength, role, max_arcs, rest)
     rest = CSR(rest.offsets, rest.neighbors[:n_arcs], rest.weights[:n_arcs])

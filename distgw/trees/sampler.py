@@ -20,7 +20,7 @@ from distgw.trees.biconnected import Blocks
 from distgw.trees.down_up import down_up
 from distgw.trees.elimination import restore
 from distgw.trees.kruskal import maximum_forest
-from distgw.trees.traps import Reduction, max_arcs, reductions, rough_visits
+from distgw.trees.traps import Reduction, reductions, rough_visits
 from distgw.trees.walk_graph import WalkGraph, prepare, rooted_blocks
 from distgw.trees.wilson import walk
 
@@ -44,25 +44,19 @@ class Sampler(NamedTuple):
     """How long a tree takes, in steps of a walk."""
     reduction: Reduction | None = None
     """The graph that is walked on, if nodes were eliminated."""
-
-    @property
-    def draws_ahead(self) -> bool:
-        return self.walk_graph is not None and self.n_steps > REVISITS * len(
-            self.walk_graph.offsets
-        )
+    draws_ahead: bool = False
+    """Whether walks come back to most sites. See `walk`."""
 
 
-def draw_tree(graph: Graph, random_seed: int, draw: int) -> tuple[Array, bool]:
+def draw_tree(graph: Graph, random_seed: int, draw: int, rough: bool = False) -> tuple[Array, bool]:
     """In a task: a random forest's parent array, and whether its law is exact."""
     sampler, parent, key = sampler_of(graph), None, stream(random_seed, "tree", draw)
     if sampler.walk_graph is not None:
-        parent, _ = walk(
-            sampler.walk_graph, key, _steps(graph.size, MAX_STEPS), sampler.draws_ahead
-        )
+        max_steps = _steps(graph.size, MAX_STEPS)
+        parent, _ = walk(sampler.walk_graph, key, max_steps, sampler.draws_ahead)
     if parent is None:
-        _check_memory(graph.size)
         start = graph.derived("maximum forest", lambda: maximum_forest(within_range(graph.csr)[0]))
-        return frozen(down_up(start, stream(random_seed, "down-up", draw))), False
+        return frozen(down_up(start, stream(random_seed, "down-up", draw), rough)), False
     if sampler.reduction:
         restore(sampler.reduction.rest, sampler.reduction.rounds, key, parent)
     return frozen(parent), True
@@ -105,12 +99,13 @@ def _prepare_sampler(graph: Graph) -> Sampler:
     reduction = Reduction(csr)
     if sampler := _on_trial(reduction, _steps(size, TRIAL_STEPS), blocks_of(graph)):
         return sampler
-    _check_memory(size)
+    _check_memory(size, reduction)
     bottleneck = maximum_forest(csr).bottleneck
     for reduction in reductions(csr, bottleneck):
         # A step takes as long as touching four arcs, so trials take half the time of elimination.
         if sampler := _on_trial(reduction, _steps(size, TRIAL_STEPS) + reduction.work // 8):
             return sampler
+        _check_memory(size, reduction)
     max_steps = _steps(size, LAST_TRIAL_STEPS)
     has_hope = rough_visits(strengths(reduction.rest), bottleneck).sum() < 1000 * max_steps
     if has_hope and (sampler := _on_trial(reduction, max_steps)):
@@ -123,14 +118,16 @@ def _on_trial(reduction: Reduction, max_steps: int, blocks: Blocks | None = None
     parent, n_steps = walk(walk_graph, stream(0, "trial"), max_steps)
     if parent is None:
         return None
-    return Sampler(walk_graph, n_steps, reduction if reduction.rounds else None)
+    draws_ahead = n_steps > REVISITS * len(walk_graph.offsets)
+    return Sampler(walk_graph, n_steps, reduction if reduction.rounds else None, draws_ahead)
 
 
 def _steps(size: Size, for_each: int) -> int:
     return for_each * (size.n_nodes + size.n_edges) + FREE_STEPS
 
 
-def _check_memory(size: Size) -> None:
-    """Few graphs need more than walks, and no estimate from the size alone can tell which."""
-    shared = 2 * size.graph_bytes + 32 * max_arcs(size.n_edges)
-    Footprint(shared, 150 * size.n_nodes).check(process_limit(), False)
+def _check_memory(size: Size, reduction: Reduction) -> None:
+    """Before eliminating more. Few graphs need to, and an estimate from the size cannot tell."""
+    kept = sum(len(eliminated.rows.neighbors) for eliminated in reduction.rounds)
+    shared = size.graph_bytes + 12 * kept + 48 * len(reduction.rest.neighbors)
+    Footprint(shared, 120 * size.n_nodes).check(process_limit(), False)

@@ -142,9 +142,14 @@ def _trees_per_part(size: Size) -> int:
     return min(max(NODES_PER_TASK // size.n_nodes, 1), 4096)
 
 
-def draw_trees(graph: Graph, random_seed: int, draws: range) -> Iterator[Array]:
-    """In a task: the parent array of each of these draws."""
-    return (draw_tree(graph, random_seed, draw)[0] for draw in draws)
+def draw_trees(
+    graph: Graph, random_seed: int, draws: range, *, rough: bool = False
+) -> Iterator[Array]:
+    """In a task: the parent array of each of these draws.
+
+    With `rough`, a tree that needs the down-up walk gets about a twelfth of its steps.
+    """
+    return (draw_tree(graph, random_seed, draw, rough)[0] for draw in draws)
 
 
 def sampler_bytes(size: Size) -> int:

@@ -9,8 +9,9 @@ from distgw.core.arrays import Array, frozen
 from distgw.graph.csr import CSR, strengths
 from distgw.trees.elimination import Eliminated, eliminate, independent_set
 
-MAX_WORK, FREE_WORK = 1500, 1 << 26
-"""Elimination may touch this many arcs for each node and edge, plus the free ones."""
+FIRST_WORK, MAX_WORK, FREE_WORK = 64, 1500, 1 << 26
+"""The arcs that elimination may touch for each node and edge, before the first trial and in all;
+and the further ones that any graph can afford."""
 
 MAX_FILL, FREE_ARCS = 4, 1 << 21
 """It may keep this many times the graph's arcs, plus the free ones."""
@@ -33,49 +34,46 @@ class Reduction(NamedTuple):
     """The arcs that those rounds touched."""
 
 
-def max_arcs(n_edges: int) -> int:
-    """The most arcs that a reduction holds."""
-    return MAX_FILL * 2 * n_edges + FREE_ARCS
-
-
 def reductions(graph: CSR, bottleneck: Array) -> Iterator[Reduction]:
     """Ever smaller graphs that are worth a trial walk, until the work or the fill runs out."""
-    n_nodes, n_edges = len(bottleneck), len(graph.neighbors) // 2
+    n_arcs, size = len(graph.neighbors), len(bottleneck) + len(graph.neighbors) // 2
     if not len(graph.weights):
-        graph = graph._replace(weights=frozen(np.ones(2 * n_edges)))
+        graph = graph._replace(weights=frozen(np.ones(n_arcs)))
     rounds: list[Eliminated] = []
-    work, room = 0, max_arcs(n_edges)
+    work, room = 0, MAX_FILL * n_arcs + FREE_ARCS
     for thin_degree in THIN_DEGREES:
-        n_before, is_full = len(rounds), False
-        max_work = min(max(2 * work, 64 * (n_nodes + n_edges)), MAX_WORK * (n_nodes + n_edges))
-        while work < max_work + FREE_WORK * thin_degree // THIN_DEGREES[-1]:
+        # Each degree may double the work, so that a trial comes before much is wasted.
+        max_work = min(max(2 * work, FIRST_WORK * size), MAX_WORK * size)
+        max_work += FREE_WORK * thin_degree // THIN_DEGREES[-1]
+        n_tried = len(rounds)
+        while work < max_work and room:
             strength = frozen(strengths(graph))
             nodes = _next_round(graph, strength, bottleneck, thin_degree)
             if not len(nodes):
                 break
             smaller, eliminated = eliminate(graph, strength, nodes, room)
-            if is_full := smaller is None:
+            if smaller is None:
+                room = 0
                 break
-            work += (
-                n_nodes + len(graph.neighbors) + int((np.diff(eliminated.rows.offsets) ** 2).sum())
-            )
-            graph, room = smaller, room - len(eliminated.rows.neighbors)
+            degrees = np.diff(eliminated.rows.offsets)
+            work += len(strength) + len(graph.neighbors) + int(degrees @ degrees)
+            graph, room = smaller, max(room - int(degrees.sum()), 0)
             rounds.append(eliminated)
-        if len(rounds) > n_before:
+        if len(rounds) > n_tried:
             yield Reduction(graph, tuple(rounds), work)
-        if is_full:
-            return
 
 
 def rough_visits(strength: Array, bottleneck: Array) -> Array:
-    """How often walks visit each node: its strength times its resistance to the root, for which
-    the inverse of its bottleneck stands in."""
+    """About how often walks visit each node.
+
+    That is its strength times its resistance to the root, for which 1 / bottleneck stands in.
+    """
     with np.errstate(over="ignore"):
         return np.asarray(strength / bottleneck)
 
 
 def _next_round(graph: CSR, strength: Array, bottleneck: Array, thin_degree: int) -> Array:
-    """Independent nodes to eliminate, lowest degrees first. None if it is not worth a round."""
+    """Independent nodes to eliminate, lowest degrees first. Empty if a round is not worth it."""
     nodes = np.flatnonzero(strength)
     degrees = np.diff(graph.offsets)[nodes]
     is_trap = rough_visits(strength[nodes], bottleneck[nodes]) >= TRAP_VISITS * degrees**2

@@ -82,7 +82,7 @@ def test_short_paths_keep_their_digits_below_long_edges():
 
 @pytest.mark.parametrize("decades", [1, 15])
 def test_all_pairs_of_a_few_sites_are_exact(decades, monkeypatch):
-    monkeypatch.setattr("distgw.metrics.distances.MAX_NODES_EXACT", 0)
+    monkeypatch.setattr("distgw.metrics.pair_rounds.MAX_NODES_EXACT", 0)
     graph = extreme_grid(decades=decades)
     found = dg.distances(graph, *all_pairs(graph), metric="resistance", n_draws=16)
     np.testing.assert_allclose(found.values, all_by_fractions(graph).ravel(), rtol=1e-6)

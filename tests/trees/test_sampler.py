@@ -12,6 +12,7 @@ from distgw.trees import sampler, traps, wilson
 from distgw.trees.down_up import down_up, steps_to_mix
 from distgw.trees.elimination import eliminate, restore
 from distgw.trees.kruskal import maximum_forest
+from distgw.trees.spanning import draw_trees
 from distgw.trees.walk_graph import prepare
 from tests.cases import graph_of, grid, path, ring, small_graphs, star, with_weights
 from tests.trees.forests import (
@@ -143,7 +144,7 @@ def test_a_trap_too_large_to_eliminate_gets_the_down_up_walk(monkeypatch):
     graph = graph_of(np.column_stack([edges, [1] * (len(edges) - 3) + [1e-12] * 3]))
     trees = dg.spanning_trees(graph, n_trees=2)
     assert trees.summary["law"] == "within total variation 1e-06"
-    for parent in trees.parents:
+    for parent in [*trees.parents, *draw_trees(graph, 0, range(2), rough=True)]:
         check_forest(graph, parent)
         assert ((parent < 400) != (np.arange(800) < 400)).sum() == 1
 
@@ -160,3 +161,16 @@ def test_cutting_a_walk_into_calls_does_not_change_it(monkeypatch):
     whole = dg.spanning_trees(graph).parents[0]
     monkeypatch.setattr(wilson, "STEPS_PER_CALL", 7)
     np.testing.assert_array_equal(dg.spanning_trees(graph).parents[0], whole)
+
+
+def test_elimination_that_would_not_fit_is_refused(monkeypatch):
+    monkeypatch.setattr(sampler, "process_limit", lambda: 1 << 20)
+    with pytest.raises(dg.DistgwError, match="more memory"):
+        dg.spanning_trees(graph_of(ring(5000)))
+
+
+def test_weights_that_leave_no_room_for_sums_are_refused():
+    graph = graph_of([(0, 1, 1e-300), (1, 2, 1e300), (0, 2, 1)])
+    check_forest(graph, dg.spanning_trees(graph).parents[0])
+    with pytest.raises(dg.DistgwError, match="Clip them"):
+        dg.spanning_trees(graph_of([(0, 1, 1e-320), (1, 2, 1e308), (0, 2, 1)]))
