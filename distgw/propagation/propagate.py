@@ -163,7 +163,8 @@ class PropagationPlan(Plan[Propagation]):
         """What a process prepares, and what a task takes to extend one group of columns."""
         table = 8 * size.n_nodes * self._n_columns
         if self.method == "trees":
-            return 9 * size.n_bases * size.n_nodes, 3 * table + 50 * size.n_nodes
+            n_bases = size.n_bases or plan_of(tree_wavelets).result_size(size).n_bases
+            return 9 * n_bases * size.n_nodes, 3 * table + 50 * size.n_nodes
         if self.basis:
             return 200 * size.n_nodes + size.other_bytes, 12 * table
         if self.method == "diffusion":
