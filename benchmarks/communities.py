@@ -79,14 +79,14 @@ def two_levels():
     graph = dg.generate.hierarchical(16_000, branching=(8, 8), mixing=0.4)
     found = dg.communities(graph)
     for truth in dg.generate.truth_levels(graph):
-        ari = [dg.evaluate.ari(level, truth) for level in found.levels]
-        level = found.levels[np.argmax(ari)]
+        index = abs(found.scores["n_communities"] - len(truth)).argmin()
+        level = found.levels[index]
         yield {
             "true blocks": len(truth),
             "found": level.n_communities,
-            "ARI": max(ari),
+            "ARI": dg.evaluate.ari(level, truth),
             "stability": level.stability,
-            "picked": np.argmax(ari) == found.level,
+            "picked": index == found.level,
         }
 
 

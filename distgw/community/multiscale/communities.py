@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from distgw.community.multiscale.default_method import scan_and_nest
 from distgw.community.multiscale.levels import Search
 from distgw.community.multiscale.one_level import one_level
+from distgw.community.multiscale.resolution_scan import most_scales
 from distgw.community.multiscale.result import Communities
 from distgw.core import checks
 from distgw.core.errors import InputError, option
@@ -50,10 +51,10 @@ class CommunitiesPlan(Plan[Communities]):
             )
 
     def footprint(self, size: Size) -> Footprint:
-        task, intermediate = (
-            48 * size.n_edges + 200 * size.n_nodes,
-            240 * (1 + size.weighted) * size.n_nodes,
-        )
+        n_scales = 1 if self.resolution else most_scales(size.n_nodes, 2 * size.n_edges)
+        partitions = 4 * size.n_nodes * n_scales
+        task = (48 if self.resolution else 64) * size.n_edges + 120 * size.n_nodes + partitions
+        intermediate = (2 + size.weighted) * partitions
         if self.method == "spectral":
             from distgw.community.multiscale.spectral_features import BYTES_PER_NODE
 
@@ -63,7 +64,9 @@ class CommunitiesPlan(Plan[Communities]):
             task += self._ensemble().task_bytes(size)
             intermediate += self._ensemble().stored_bytes(size)
         shared = size.graph_bytes + 16 * size.n_edges * size.weighted + 48 * size.n_nodes
-        return Footprint(shared, task, result=160 * size.n_nodes, intermediate=intermediate)
+        return Footprint(
+            shared, task, result=partitions + 48 * size.n_nodes, intermediate=intermediate
+        )
 
     def identity(self, graph: Graph) -> Facts:
         common = {name: value for name, value in vars(self).items() if name not in MMF_OPTIONS}

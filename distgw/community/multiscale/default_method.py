@@ -44,15 +44,17 @@ def scan_and_nest(run: Run, search: Search) -> Facts:
 
 def _scan_part(search: Search) -> Iterator[tuple[str, Any]]:
     """Nothing, for the tempered variant of weights that need no tempering."""
-    network, table = search.prepared()
-    if search.is_tempered and network is search._replace(is_tempered=False).prepared().network:
+    plain = search._replace(is_tempered=False).prepared().network
+    if search.is_tempered and search.prepared().network is plain:
         return
     scanner, rows, scored = search.resolution_scan("scan"), [], None
+    network, table = search._replace(guide=None).prepared()  # A guide's weights are no evidence.
     for scale, (membership, quotient) in enumerate(scanner.scan()):
         yield str(scale), membership
         if quotient is not scored:
-            fit = Fit.of(network, membership, table, strengths(quotient.links))
-            locality = localities(quotient.links, owner_of(membership, table.row), table)
+            links = (network.contracted(membership) if search.guide else quotient).links
+            fit = Fit.of(network, membership, table, strengths(links))
+            locality = localities(links, owner_of(membership, table.row), table)
             row, scored = (fit.savings, fit.modularities, fit.effective_counts, locality), quotient
         rows.append(np.array(row, np.float32))
     scores = ScanScores(*np.stack(rows, axis=1))

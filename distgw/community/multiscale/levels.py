@@ -42,7 +42,7 @@ class Search(NamedTuple):
         return int(self.is_tempered)
 
     def prepared(self) -> Prepared:
-        return held(self.store, "scan", self.variant, self._prepare)
+        return held(self.store, "scan", (self.variant, self.guide), self._prepare)
 
     def resolution_scan(self, purpose: str) -> ResolutionScan:
         return ResolutionScan(*self.prepared(), generator(self.random_seed, "communities", purpose))

@@ -26,8 +26,9 @@ COUNT_COST = 0.15
 """Merit is divided by the number of communities to this power."""
 
 
-TYPICAL_ENTROPY = 4.0
-"""Locality grows with the logarithm of the count, so it is scaled as if to 50 communities."""
+GEOMETRY_WEIGHT = 2.5
+"""Locality grows with the logarithm of the count. A whole graph's clarity goes by the odds of their
+ratio instead, times this."""
 
 MIN_EVENNESS = 0.8
 
@@ -94,8 +95,8 @@ def pick_scales(
             agreed = np.maximum(agreed, agreement * (won | (is_due & (scale <= coarsest))))
     # A few tiles all border on each other, so geometry is measured where there are many.
     fine = scores.at(scores.shortest())
-    locality = fine.localities * TYPICAL_ENTROPY / np.log1p(fine.effective_counts)
-    return picked, clarity(agreed, locality)
+    told = np.minimum(fine.localities / np.log1p(fine.effective_counts), 0.99)
+    return picked, clarity(agreed, GEOMETRY_WEIGHT * told / (1 - told))
 
 
 def clarity(agreement: Array, locality: Array) -> Array:

@@ -36,7 +36,7 @@ class ResolutionScan:
         self.network = Quotient(
             network.links, frozen(network.volume / np.sqrt(table.volume)[table.row])
         )
-        self.is_large = len(network.links.neighbors) + ARCS_PER_NODE * len(network.volume) > LARGE
+        self.is_large = _is_large(len(network.volume), len(network.links.neighbors))
         self.scales_per_octave, self.n_sweeps = (1, 2) if self.is_large else (2, 6)
         # At a resolution of nodes / mean degree, even cliques fall apart.
         finest = (table.n_nodes**2 / table.n_arcs).max() / (16 if self.is_large else 4)
@@ -120,6 +120,16 @@ class ResolutionScan:
         if self.is_large and len(quotient.volume) > MANY_COMMUNITIES:
             return moved(quotient, singletons(len(quotient.volume)), *settings)
         return louvain(quotient, *settings)
+
+
+def most_scales(n_nodes: int, n_arcs: int) -> int:
+    """About as many as a scan goes through: more for a long, thin graph than for a dense one."""
+    n_octaves = 2 * math.log2(2 + n_nodes**2 / max(n_arcs, n_nodes, 1))
+    return math.ceil(n_octaves if _is_large(n_nodes, n_arcs) else 2 * n_octaves) + 4
+
+
+def _is_large(n_nodes: int, n_arcs: int) -> bool:
+    return n_arcs + ARCS_PER_NODE * n_nodes > LARGE
 
 
 def _n_linked(quotient: Quotient) -> int:
