@@ -14,6 +14,8 @@ import scipy.sparse
 import distgw as dg
 from benchmarks.harness import load, table, threads, timed, to_networkit
 
+TARGETS = {"snap.txt": 3, "text-labels.csv": 2, "graph.graphml": 1, "graph.gml": 1}
+
 
 def _sparse_counts(matrix):
     matrix = scipy.sparse.csr_array(matrix)
@@ -122,5 +124,5 @@ def imports(name="com-DBLP"):
                 "fastest peer": fastest,
                 "peer (s)": times[fastest],
                 "ratio": times[fastest] / seconds,
-                "target": 3 if file_name == "snap.txt" else None,
+                "target": TARGETS.get(file_name),
             }

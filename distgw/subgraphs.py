@@ -4,8 +4,10 @@ import numpy as np
 
 from distgw.core.arrays import Array, Ragged, offsets_of
 from distgw.graph.build import assemble
+from distgw.graph.build.numbering import COPIES_OF_TEXT
 from distgw.graph.csr import CSR
 from distgw.graph.graph import Graph
+from distgw.graph.labels import read_labels
 from distgw.graph.traversal import components
 from distgw.graph.types import GraphLike, NodesLike
 from distgw.io.convert import input_graph
@@ -28,8 +30,11 @@ from distgw.runtime import (
 class SubgraphPlan(Plan[Graph]):
     """Keeps some nodes, or else the largest component. Rows stay sorted, so none are moved."""
 
+    def size(self, graph: Graph, kept: Array | None) -> Size:
+        return graph.size._replace(other_bytes=COPIES_OF_TEXT * graph.summary.get("label_bytes", 0))
+
     def footprint(self, size: Size) -> Footprint:
-        storing = assemble.footprint(size)
+        storing = assemble.footprint(size._replace(other_bytes=0))
         shared = size.graph_bytes + size.other_bytes + 48 * size.n_nodes
         return Footprint(shared, storing.task, storing.result)
 
@@ -124,7 +129,9 @@ def _place(store: Store) -> Array:
 def _kept_nodes(store: Store, graph: Graph) -> Part:
     kept = _place(store) >= 0
     bounds = offsets_of(kept)[[0, *(span.stop for span in graph.partitions)]]
-    return assemble.nodes_part(graph.node_labels.take(np.flatnonzero(kept)), np.unique(bounds))
+    return assemble.nodes_part(
+        read_labels(graph.store).take(np.flatnonzero(kept)), np.unique(bounds)
+    )
 
 
 def _kept_rows(store: Store, graph: Graph, partition: int) -> Part:

@@ -10,10 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distgw.core.arrays import Array
+from distgw.core.digest import digest_array, digest_bytes
 from distgw.core.errors import InputError
 
 Labels: TypeAlias = Any
 """A NumPy array of integers, or an Arrow array of text. Both have `take` and `nbytes`."""
+
+MAX_BYTES_JOINED = 1 << 25
 
 _WHOLE = r"^-?((0|[1-9]\d*)\.0+|\d\.\d{15,}[eE][-+]\d\d)$"
 """A whole number as pandas and `numpy.savetxt` may write it."""
@@ -116,6 +119,33 @@ def as_text(values: Any) -> pa.Array:
     array = values if isinstance(values, pa.Array) else pa.array(values)
     texts = array.cast(pa.large_string())
     return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+
+
+def text_bytes(texts: pa.Array) -> Array:
+    """All bytes of the texts, end to end. Searching them is far quicker than any pattern."""
+    _, offsets, data = texts.buffers()
+    first, last = np.frombuffer(offsets or bytes(8), np.int64)[
+        [texts.offset, texts.offset + len(texts)]
+    ]
+    return np.frombuffer(data or b"", np.uint8)[first:last]
+
+
+def has_any(texts: pa.Array, characters: bytes) -> bool:
+    return any((text_bytes(texts) == character).any() for character in characters)
+
+
+def digest_labels(labels: Labels) -> str:
+    """As `digest_array`, but text that JSON would not escape is joined without Python's objects."""
+    if not isinstance(labels, pa.Array) or labels.nbytes > MAX_BYTES_JOINED:
+        return digest_array(labels)
+    characters = text_bytes(labels)
+    if not 32 <= characters.min(initial=32) <= characters.max(initial=32) < 127 or has_any(
+        labels, b'"\\'
+    ):
+        return digest_array(labels)
+    whole = pa.LargeListArray.from_arrays([0, len(labels)], labels)
+    joined = pc.binary_join(whole, pa.scalar('", "', labels.type))[0].as_buffer()
+    return digest_bytes(b"".join([b'["', joined, b'"]']))
 
 
 def as_numpy(labels: Labels) -> Array:

@@ -15,7 +15,7 @@ from dask.utils import format_bytes
 from distgw.core.arrays import batches
 from distgw.core.errors import InputError, LimitError, option
 from distgw.core.urls import absolute
-from distgw.io.files import File, find_files, opened
+from distgw.io.files import File, explained, find_files, opened
 from distgw.io.limits import check_line_length
 from distgw.io.workbooks import WORKBOOK, sheet_as_text
 from distgw.runtime import Location
@@ -42,12 +42,20 @@ def seekable(file: File) -> contextlib.AbstractContextManager[IO[bytes]]:
 def whole(file: File) -> bytes:
     """All the file's bytes, for a format that cannot be read in pieces."""
     with opened(file) as stream:
-        return _joined(file, iter(lambda: stream.read(BLOCK_BYTES), b""))
+        if not file.is_seekable:
+            return _joined(file, iter(lambda: stream.read(BLOCK_BYTES), b""))
+        check_fits(file, file.size)
+        return stream.read()
 
 
 def whole_text(file: File, encoding: str | None) -> bytes:
-    with _in_utf8(file, encoding_of(file, encoding)) as stream:
-        return _joined(file, iter(lambda: stream.read(BLOCK_BYTES), b""))
+    """All the file's text in UTF-8, without a byte-order mark."""
+    content = whole(file)
+    encoding = encoding or json.detect_encoding(content[:4])
+    if encoding == "utf-8" and content.isascii():
+        return content
+    with explained(file.name):
+        return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}").encode()
 
 
 def check_fits(file: File, n_bytes: int) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distgw.core.arrays import Array
-from distgw.core.labels import whole_numbers
+from distgw.core.labels import as_text, has_any, text_bytes, whole_numbers
 
 ISOLATED = "distgw.isolated"
 """The key of the Parquet metadata that lists, as JSON, the nodes without an edge."""
@@ -28,7 +28,7 @@ def escaped(texts: pa.Array) -> pa.Array:
 
 def unescaped(texts: pa.Array) -> pa.Array:
     """The inverse of `escaped`."""
-    if not pc.any(pc.starts_with(texts, "'")).as_py():
+    if not has_any(as_text(texts), b"'"):
         return texts
     return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
 
@@ -36,7 +36,7 @@ def unescaped(texts: pa.Array) -> pa.Array:
 def as_meant(texts: pa.Array) -> pa.Array:
     """Text unescaped, and without what cannot be seen: accents stored apart, and hard blanks."""
     texts = unescaped(texts)
-    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+    if text_bytes(as_text(texts)).max(initial=0) < 128:
         return texts
     coded = texts.dictionary_encode()
     plain = pc.replace_substring(pc.utf8_trim(coded.dictionary, _HARD_BLANK), _HARD_BLANK, " ")
@@ -48,7 +48,7 @@ def as_meant(texts: pa.Array) -> pa.Array:
 def are_spoiled(texts: pa.Array) -> Array:
     """Which labels were rounded, as 1.23457E+11 or 1.2345678901234568e+18, or lost, as #REF!."""
     spoiled = np.zeros(len(texts), bool)
-    if any(mark in texts.buffers()[2].to_pybytes() for mark in (b".", b"+", b"#")):
+    if has_any(texts, b".+#"):
         by_sheet = rf"\d([.,]\d{{1,5}})?E\+\d\d|#({SHEET_ERROR})"
         as_float = r"-?(\d\.\d+[eE]\+?(1[6-9]|[2-9]\d)|\de\+(1[6-9]|[2-9]\d)|[1-9]\d{16,}\.0+)"
         spoiled = np.asarray(pc.match_substring_regex(texts, f"^({by_sheet}|{as_float})$"))

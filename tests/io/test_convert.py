@@ -83,6 +83,7 @@ def test_slices_change_nothing(monkeypatch, prefix):
         ([(1, 2), (3, None)], "edge 1: a node is missing"),
         ([(1, 2, 3)], "weight=2"),
         (scipy.sparse.eye_array(2, 3), "square"),
+        (np.array([[0, 1, 2], [1, 2, 3]]), "transpose"),
         ({1: [2]}, "Cannot make a graph from a dict"),
     ],
 )
@@ -149,3 +150,60 @@ def test_without_graph_tool_the_message_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "graph_tool", None)
     with pytest.raises(dg.DistgwError, match="conda-forge"):
         graph_of([(0, 1)]).layout()
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        (nx.MultiGraph([(0, 1), (1, 0)]), {}),
+        (igraph.Graph([(0, 1), (1, 0)]), {}),
+        ([(0, 1, 1), (0, 1, 1)], {"weight": 2}),
+    ],
+)
+def test_parallel_edges_need_a_rule(source, options):
+    with pytest.raises(dg.DistgwError, match="merge="):
+        dg.as_graph(source, **options)
+    assert edges(dg.as_graph(source, merge="sum", **options)) == [(0, 1, 2)]
+
+
+def test_the_share_of_arcs_without_a_reverse():
+    peer = nx.gnm_random_graph(12, 50, seed=0, directed=True)
+    for source in (peer, nx.to_scipy_sparse_array(peer), list(peer.edges)):
+        share = dg.as_graph(source).summary["share_without_reverse"]
+        assert share == pytest.approx(1 - nx.reciprocity(peer))
+    assert "share_without_reverse" not in dg.as_graph(nx.Graph(peer)).summary
+
+
+def test_nodes_label_a_matrix():
+    matrix = scipy.sparse.csr_array([[0, 2, 0], [2, 0, 0], [0, 0, 0]])
+    graph = dg.as_graph(matrix, nodes=pd.Index(["z", "x", "y"]), coordinates=np.eye(3))
+    assert (graph.nodes.tolist(), edges(graph)) == (["z", "x", "y"], [("z", "x", 2)])
+    assert (graph.coordinates == np.eye(3)).all()
+    sides = dg.as_graph(matrix[:1], bipartite=True, nodes=["me", 7, 8, 9])
+    assert edges(sides) == [("me", "8", 2)]
+    for nodes, message in (("ab", "one for each of the 3 rows"), ("aba", "both written 'a'")):
+        with pytest.raises(dg.DistgwError, match=message):
+            dg.as_graph(matrix, nodes=list(nodes))
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_nodes_and_coordinates_from_a_file(tmp_path, request, on_cluster):
+    client = request.getfixturevalue("client") if on_cluster else None
+    places = written(tmp_path, "id,x,y / Oslo,1,2 / New York,3,4 / Bern,5,6", "places.csv")
+    names = written(tmp_path, "Oslo / New York / Bern", "names.txt")
+    table = pd.DataFrame({"from": ["Oslo"], "to": ["Bern"]})
+    table.to_csv(tmp_path / "edges.csv")
+    for source in (table, dd.from_pandas(table), tmp_path / "edges.csv"):
+        for nodes in (places, names):
+            graph = dg.as_graph(source, nodes=nodes, coordinates=places, client=client)
+            assert graph.nodes.tolist() == ["Bern", "New York", "Oslo"]
+            assert graph.coordinates.tolist() == [[5, 6], [3, 4], [1, 2]]
+
+
+def test_no_dask_partition_reaches_the_client(client, tmp_path, monkeypatch):
+    def partition(first):
+        return pd.DataFrame({"from": range(first, first + 50), "to": range(first + 1, first + 51)})
+
+    monkeypatch.setattr(edge_blocks.EdgeBlock, "__new__", None)  # No block can be made here.
+    table = dd.from_map(partition, [0, 50, 100]).persist()
+    assert size(dg.as_graph(table, client=client, out=tmp_path / "store")) == (151, 150)

@@ -28,6 +28,7 @@ def labelled_graphs(draw):
         st.lists(TEXTS, unique=True, min_size=2) | st.lists(INTEGERS, unique=True, min_size=2)
     )
     peer = nx.path_graph([*labels, "z"] if isinstance(labels[0], str) else labels)
+    peer.remove_edges_from(draw(st.lists(st.sampled_from(list(peer.edges)), max_size=1)))
     if draw(st.booleans()):
         for _, _, attributes in peer.edges(data=True):
             attributes["weight"] = draw(st.floats(1e-300, 1e300))

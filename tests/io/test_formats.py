@@ -66,6 +66,42 @@ def test_formats_agree_on_real_graphs(data):
         ("a.graph", "3 1 / 3 /  / 1", 3, [(1, 3)]),
         ("a.graph", "% top / 4 1\r / % note\r / 3\r / \r / % note / 1", 4, [(1, 3)]),
         ("a.graph", "2 1 10 / 9 2 / 9 1", 2, [(1, 2)]),
+        ("a.graph", "3 2 010 0 / 7 2 / 7 1 3 / 7 2", 3, [(1, 2), (2, 3)]),
+        ("a.txt", "c note / p edge 4 2 / n 1 5 / e 1 2 / c more / e 3 2", 4, [(1, 2), (2, 3)]),
+        ("a.txt", "p sp 3 2 / a 1 2 7 / a 2 1 7", 3, [(1, 2, 7)]),
+        ("a.gr", "p tw 3 1 / 1 3", 3, [(1, 3)]),
+        ("a.txt", "1 pp 2 / 2 pd 3 / 3 pp 1 4", 4, [(1, 2), (1, 3), (2, 3), (3, 4)]),
+        ("a.sif", "a b\tpp\tc\td / e", 4, [("a b", "c"), ("a b", "d")]),
+        (
+            "a.net",
+            '*Vertices 3 / *Arcs :1 "likes" / 1 2 / *Edges :2 / 2 3 c Red',
+            3,
+            [(1, 2), (2, 3)],
+        ),
+        ("a.net", "*Vertices 3 1 / *Matrix / 0 2", 3, [(1, 3, 2)]),
+        (
+            "a.paj",
+            "*Network a / *Vertices 2 / *Edges / 1 2 / *Partition b / *Vertices 2 / 1 / 1",
+            2,
+            [(1, 2)],
+        ),
+        (
+            "a.graphml",
+            graphml(
+                '<!-- <edge> --><edge source="a&#x3e;" target=\'b"\'/><edge source="b" target="c">'
+                '<data key="w"> <![CDATA[3]]> </data></edge>',
+                '<key id="w" for="all" attr.name="weight"><default>2</default></key>',
+            ),
+            4,
+            [("a>", 'b"', 2), ("b", "c", 3)],
+        ),
+        (
+            "a.xml",
+            '<?xml version="1.0"?><gexf><graph><nodes><node id="1"/><node id="5"/></nodes><edges>'
+            '<edge source="1" target="2" weight="9"/><edge source="2" target="3"/></edges></graph></gexf>',
+            4,
+            [(1, 2, 9), (2, 3, 1)],
+        ),
         ("a.metis", "2 1 111 2 / 7 8 9 2 0.5 / 7 8 9 1 0.5", 2, [(1, 2, 0.5)]),
         ("a.txt", f"{MATRIX[1:]} pattern symmetric / 4 4 2 / 2 1 / 3 2", 4, [(1, 2), (2, 3)]),
         ("a.mtx", f"{MATRIX} real general / 3 3 2 / 2 1 .5 / 1 2 .5", 3, [(1, 2, 0.5)]),
@@ -116,7 +152,18 @@ def test_small_files(tmp_path, monkeypatch, block_bytes, name, text, n_nodes, ex
         ("a.graph", "1 2 / 2 3 / 3 4", "format='edges'"),
         ("a.gml", "graph [ node [ id 1 ] edge [ source 1 target 2 ] ]", r"a\.gml"),
         ("a.gml", "graph [ node [ id 1 ] edge [ source 1 target 1 weight NAN ] ]", "weight"),
-        ("a.net", "*Vertices 2 / *Edges / 1 3", r"a\.net"),
+        ("a.net", "*Vertices 2 / *Edges / 1 3", r"a\.net, line 3"),
+        ("a.paj", "*Network a / *Vertices 2 / *Network b / *Vertices 2", "2 networks"),
+        ("a.txt", "p edge 3 5 / e 1 2", "declares 5 entries and holds 1"),
+        ("a.xml", '<?xml version="1.0"?><svg><edge source="a" target="b"/></svg>', "<svg>"),
+        ("a.gml", "graph [ node [ id 1 ] / node [ id", "line 2: .*cut short"),
+        (
+            "a.gml",
+            "graph [ multigraph 1 node [ id 1 ] node [ id 2 ]"
+            + " edge [ source 1 target 2 ]" * 2
+            + " ]",
+            "merge=",
+        ),
         ("a.graphml", graphml('<edge source="a"/>'), "line 1: 'target' is missing"),
         ("a.graphml", graphml('<node id="a"/><node id="a"/>'), "two nodes"),
         ("a.graphml", graphml("</graph><graph>"), "several graphs"),
@@ -193,3 +240,17 @@ def test_parquet_in_pieces(tmp_path, monkeypatch):
     )
     with pytest.raises(dg.DistgwError, match=r"0\.parquet, edge 13: a node is missing"):
         dg.read_graph(tmp_path)
+
+
+def test_workbooks(tmp_path):
+    table = pd.DataFrame({"from": ["#a", "b, c"], "to": ["b, c", 7], "weight": [0.5, 2]})
+    table.to_excel(tmp_path / "a.xlsx", startrow=2, startcol=1, index=False)
+    assert edges(dg.read_graph(tmp_path / "a.xlsx")) == [("#a", "b, c", 0.5), ("7", "b, c", 2)]
+    table.assign(to=1234567890123456789).to_excel(tmp_path / "rounded.xlsx")
+    with pytest.raises(dg.DistgwError, match="rounded"):
+        dg.read_graph(tmp_path / "rounded.xlsx")
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        table.to_excel(book, sheet_name="May")
+        table.to_excel(book, sheet_name="June")
+    with pytest.raises(dg.DistgwError, match="'May', 'June'"):
+        dg.read_graph(tmp_path / "two.xlsx")

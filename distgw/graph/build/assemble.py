@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 
 from distgw.core.arrays import Array, frozen, offsets_of, ranges_between
-from distgw.core.digest import digest_array, digest_json
+from distgw.core.digest import digest_json
 from distgw.core.errors import InputError, LimitError, option
-from distgw.core.labels import Labels, as_numpy, as_text, is_text
+from distgw.core.labels import Labels, as_numpy, as_text, digest_labels, is_text
 from distgw.core.options import Between
 from distgw.graph.build import sorting
 from distgw.graph.build.edge_blocks import (
@@ -120,7 +120,7 @@ def nodes_part(labels: Labels, bounds: Array) -> Part:
         raise InputError("The graph has no nodes.")
     counts = {"n_partitions": len(bounds) - 1, "n_nodes": len(labels)}
     counts["label_bytes"] = as_text(labels).nbytes if is_text(labels) else 0
-    return {"labels": labels, "bounds": bounds, **counts, "digest": digest_array(labels)}
+    return {"labels": labels, "bounds": bounds, **counts, "digest": digest_labels(labels)}
 
 
 def rows_part(rows: CSR, first_node: int, weighted: bool) -> Facts:

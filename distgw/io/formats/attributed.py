@@ -20,18 +20,20 @@ def ids_and_ends(document: Markup, nodes: Array, edges: Array) -> tuple[pa.Array
     if (repeats := dictionary.add(Spans.of(ids)) != np.arange(len(ids))).any():
         repeated = ids[int(repeats.argmax())].as_py()
         raise InputError(f"{document.name} has two nodes with the id {repeated!r}. Rename one.")
-    ends = [
-        dictionary.add(Spans.of(required(document, edges, end))) for end in ("source", "target")
-    ]
+    ends = [dictionary.add(_required_spans(document, edges, end)) for end in ("source", "target")]
     return dictionary.texts, np.column_stack(ends)
 
 
 def required(document: Markup, elements: Array, key: str) -> pa.Array:
-    values = document.values(elements, key)
-    if values.null_count:
-        line = document.line_of(elements[np.asarray(values.is_null()).argmax()])
+    return _required_spans(document, elements, key).to_arrow()
+
+
+def _required_spans(document: Markup, elements: Array, key: str) -> Spans:
+    spans, is_given = document.spans(elements, key)
+    if not is_given.all():
+        line = document.line_of(elements[is_given.argmin()])
         raise InputError(f"{document.name}, line {line}: {key!r} is missing.")
-    return values
+    return spans
 
 
 def edge_attributes(columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:

@@ -1,7 +1,5 @@
 """GML files."""
 
-from codecs import BOM_UTF8
-
 import numpy as np
 import pyarrow as pa
 
@@ -9,16 +7,14 @@ from distgw.core.errors import InputError
 from distgw.core.labels import as_numpy, first_distinct, numbers_if_all
 from distgw.interop.network import Network
 from distgw.io.content import whole_text
-from distgw.io.files import File, explained
+from distgw.io.files import File
 from distgw.io.formats.attributed import edge_attributes, ids_and_ends, node_attributes
 from distgw.io.formats.markup import Markup
 
 
 def read_gml(file: File, encoding: str | None) -> Network:
     """Nodes go by their `label` if all differ, and else by their `id`."""
-    text = whole_text(file, encoding).removeprefix(BOM_UTF8)
-    with explained(file.name):
-        text.decode()
+    text = whole_text(file, encoding)
     document = Markup(file.name, text, is_xml=False)
     if document.fault >= 0:
         line = document.line(document.fault)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from distgw.core.arrays import Array, frozen
 from distgw.core.compiled import helper, kernel
+from distgw.core.labels import has_any
 from distgw.graph.dictionary import Spans, TextDictionary
 from distgw.io.limits import check_attributes, check_nesting
 
@@ -38,11 +39,12 @@ class Markup:
 
     def __init__(self, name: str, text: bytes, is_xml: bool) -> None:
         self.name, self.text, self.data = name, text, frozen(np.frombuffer(text, np.uint8))
-        if is_xml:
-            n_elements = text.count(b"<") + 1
-            scan = _scan_xml(self.data, *_tables(n_elements, n_elements + text.count(b"=")))
-        else:
-            scan = _scan_gml(self.data, *_tables(text.count(b"[") + 1, len(text) // 3 + 1))
+        # An attribute takes three bytes at least. Only the pages that are written take memory.
+        dtype, most = np.int32 if len(text) < 2**31 else np.int64, len(text) // 3 + 2
+        n_elements = np.count_nonzero(self.data == (LESS if is_xml else OPEN))
+        tables = np.empty((3, n_elements), dtype), np.empty((5, most), dtype)
+        scan = (_scan_xml if is_xml else _scan_gml)(self.data, *tables)
+        self._has_escapes = b"&" in text or (is_xml and b"!" in text)
         check_nesting(name, scan.depth)
         self.fault, self._elements, self._attributes = scan.fault, scan.elements, scan.attributes
         self.parents, self._owners = scan.elements[0], scan.attributes[0]
@@ -61,7 +63,9 @@ class Markup:
     def named(self, tag: str, within: Array | None = None) -> Array:
         """The elements that have this name, and one of the given parents."""
         found = np.flatnonzero(self._tag_codes == _code(self._tags, tag))
-        return found if within is None else found[self.places(within)[self.parents[found]] >= 0]
+        if within is None or (len(within) == 1 and (self.parents[found] == within[0]).all()):
+            return found
+        return found[self.places(within)[self.parents[found]] >= 0]
 
     def places(self, elements: Array) -> Array:
         """For every element, and for no element at -1, its place among these, or else -1."""
@@ -71,30 +75,35 @@ class Markup:
 
     def keys(self, elements: Array) -> list[str]:
         """The names of the attributes that any of these elements has."""
-        counts = np.bincount(self._key_codes[self.places(elements)[self._owners] >= 0])
-        check_attributes(self.name, int(np.count_nonzero(counts)))
-        return [self._keys[code] for code in np.flatnonzero(counts)]
+        is_used = np.zeros(len(self._keys), bool)
+        is_used[self._key_codes[(self.places(elements) >= 0)[self._owners]]] = True
+        check_attributes(self.name, int(is_used.sum()))
+        return [self._keys[code] for code in np.flatnonzero(is_used)]
 
     def values(self, elements: Array, key: str) -> pa.Array:
         """One attribute of each of these elements, or null."""
-        rows = np.flatnonzero(self._key_codes == _code(self._keys, key))
-        row_of = np.full(len(self.parents) + 1, -1)
-        row_of[self._owners[rows]] = rows
-        found = row_of[elements]
-        starts, stops = (self._attributes[field][found[found >= 0]] for field in (3, 4))
-        texts = _decoded(Spans.within(self.data, starts, stops).to_arrow())
-        if len(texts) < len(found):
-            texts = texts.take(pa.array(np.cumsum(found >= 0) - 1, mask=found < 0))
+        spans, is_given = self.spans(elements, key)
+        texts = spans.to_arrow()
+        if len(texts) < len(elements):
+            texts = texts.take(pa.array(np.cumsum(is_given) - 1, mask=~is_given))
         return pc.utf8_trim_whitespace(texts) if key == TEXT else texts
+
+    def spans(self, elements: Array, key: str) -> tuple[Spans, Array]:
+        """The values of an attribute, and which of these elements have one."""
+        rows = np.flatnonzero(self._key_codes == _code(self._keys, key))
+        owners, is_given = self._owners[rows], np.ones(len(elements), bool)
+        if not np.array_equal(owners, elements):
+            row_of = np.full(len(self.parents) + 1, -1)
+            row_of[owners] = rows
+            is_given = row_of[elements] >= 0
+            rows = row_of[elements[is_given]]
+        spans = Spans(self.data, self._attributes[3][rows], self._attributes[4][rows])
+        return Spans.of(_decoded(spans.to_arrow())) if self._has_escapes else spans, is_given
 
     def _coded(self, starts: Array, stops: Array) -> tuple[list[str], Array]:
         dictionary = TextDictionary()
-        codes = dictionary.add(Spans.within(self.data, starts, stops))
+        codes = dictionary.add(Spans(self.data, starts, stops))
         return dictionary.texts.to_pylist(), codes
-
-
-def _tables(n_elements: int, n_attributes: int) -> tuple[Array, Array]:
-    return np.empty((3, n_elements), np.int64), np.empty((5, n_attributes), np.int64)
 
 
 def _code(names: list[str], name: str) -> int:
@@ -102,7 +111,7 @@ def _code(names: list[str], name: str) -> int:
 
 
 def _decoded(texts: pa.Array) -> pa.Array:
-    if not any(mark in texts.buffers()[2].to_pybytes() for mark in (b"&", b"<!")):
+    if not has_any(texts, b"&<"):
         return texts
     coded = texts.dictionary_encode()
     plain = [_ESCAPES.sub(_unescaped, text) for text in coded.dictionary.to_pylist()]

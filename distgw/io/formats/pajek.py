@@ -2,7 +2,6 @@
 
 import copy
 import html
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -34,7 +33,7 @@ class Section(NamedTuple):
 
 def read_pajek(file: File, encoding: str | None) -> Network:
     """Nodes go by their labels if all differ, and else by their numbers."""
-    text = whole_text(file, encoding).removeprefix(BOM_UTF8)
+    text = whole_text(file, encoding)
     try:
         sections = list(_sections(text))
         n_networks = sum(section.keyword == "vertices" for section in sections)

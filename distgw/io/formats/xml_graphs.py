@@ -55,7 +55,11 @@ def _checked_document(file: File, encoding: str | None) -> Markup:
         encoding = encoding or (
             declared[1].decode() if declared else json.detect_encoding(text[:4])
         )
-        text = text if encoding.lower() == "utf-8" else text.decode(encoding).encode()
+        text = (
+            text
+            if encoding.lower() == "utf-8" and text.isascii()
+            else text.decode(encoding).encode()
+        )
         document = Markup(file.name, text, is_xml=True)
         parser = expat.ParserCreate("utf-8")
         parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse_declaration

@@ -66,7 +66,8 @@ class TextRows:
         for _ in range(syntax.margin):
             empty = self.fields.starts[self.firsts] == self.fields.stops[self.firsts]
             self.firsts, self.widths = self.firsts + empty, self.widths - empty
-        if (widths := syntax.marked_widths) and (b"#" in text or b"%" in text):
+        self.has_marks = b"#" in text or b"%" in text
+        if (widths := syntax.marked_widths) and self.has_marks:
             self.keep(
                 ~self.are_marked() | ((widths.start <= self.widths) & (self.widths < widths.stop))
             )
@@ -83,6 +84,8 @@ class TextRows:
 
     def are_marked(self) -> Array:
         """Which rows start as comments do. A quote in front shows that they are none."""
+        if not self.has_marks:
+            return np.zeros(len(self), bool)
         starts = self.fields.starts[self.firsts].astype(np.int64)
         first, before = self.text[starts], self.text[starts - 1]
         return np.asarray(((first == HASH) | (first == PERCENT)) & (before != QUOTE))
@@ -90,8 +93,10 @@ class TextRows:
     def cells(self, row: int, most: int = 1 << 20) -> list[str]:
         """One row's first fields, to look at or to show."""
         span = slice(self.firsts[row], self.firsts[row] + min(self.widths[row], most))
-        bounds = zip(self.fields.starts[span], self.fields.stops[span], strict=True)
-        return [self.text[start:stop].tobytes().decode(errors="replace") for start, stop in bounds]
+        bounds = zip(
+            self.fields.starts[span].tolist(), self.fields.stops[span].tolist(), strict=True
+        )
+        return [str(self.text.data[start:stop], "utf-8", "replace") for start, stop in bounds]
 
     def refuse(self, faulty: Array, problem: str) -> None:
         """Raise for the first row that is `faulty`."""
@@ -145,7 +150,7 @@ class TextRows:
         return self._validated(dictionary.texts, chosen, codes), codes
 
     def spans(self, chosen: Array) -> Spans:
-        return Spans.within(self.text, self.fields.starts[chosen], self.fields.stops[chosen])
+        return Spans(self.text, self.fields.starts[chosen], self.fields.stops[chosen])
 
     def _validated(self, texts: pa.Array, chosen: Array, codes: Array) -> pa.Array:
         try:
