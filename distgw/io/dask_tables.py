@@ -46,20 +46,10 @@ def code_partitions(table: Any, options: EdgeOptions, runner: Runner) -> Partiti
     n_labels = sum(size.n_nodes for size in sizes)
     size = guessed_size(n_edges, n_labels, text_bytes / max(n_labels, 1), sizes[0].weighted)
     blocks = client.compute(list(coded)) if client else dask.compute(*coded, scheduler="sync")
-    if client:
-        from distributed import Variable
-
-        variables = [Variable(client=client) for _ in blocks]
-        for variable, block in zip(variables, blocks, strict=True):
-            variable.set(block)
-        blocks = variables
     return Partitions(list(blocks), list(digests), size, kinds)
 
 
-def store_partition(block: Any) -> Part:
-    """In a task: the part that holds a block, which another worker may have made."""
-    if not isinstance(block, EdgeBlock):
-        block = block.get().result()
+def store_partition(block: EdgeBlock) -> Part:
     return block_items(slices(block))
 
 

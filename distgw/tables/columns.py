@@ -22,7 +22,7 @@ Column: TypeAlias = int | str
 WeightOption: TypeAlias = Column | bool | None
 Pair: TypeAlias = tuple[int, int]
 
-ROWS_JUDGED, COLUMNS_JUDGED = 1000, 64
+ROWS_JUDGED, COLUMNS_JUDGED, MIN_LABELS_BEYOND_CHANCE = 1000, 64, 10
 CLEAR_SHARE, CLEAR_LEAD, MAX_LOOP_SHARE = 0.2, 4, 0.2
 """How much two columns share, how many times more than any others, and how often they agree."""
 
@@ -209,7 +209,7 @@ def node_column(
         for i in heads
         if i != usual
         and names[i]
-        and (scores[i] >= scores[usual] or is_unnamed)
+        and (scores[i] >= scores[usual] or (is_unnamed and scores[i] >= MIN_LABELS_BEYOND_CHANCE))
         and not np.array_equal(heads[i], heads[usual])
         and _names_each_once(heads[i])
         and _names_each_once(find(i, None))
@@ -217,10 +217,12 @@ def node_column(
     if not rivals or sum(map(bool, names)) < 2 or (n_nodes is None and scores[usual]):
         return usual
     best = max(rivals, key=scores.__getitem__)
-    counts_rows = is_unnamed and best == 1 and (np.diff(heads[usual]) == 1).all()
-    if counts_rows or scores[best] > scores[usual]:
+    is_partial = len(find(usual, None)) != n_nodes
+    counts_rows = is_unnamed and (np.diff(heads[usual]) == 1).all()
+    is_id = known.names_entity(names[best]) or (is_partial and best == 1)
+    if scores[best] > scores[usual] or (counts_rows and is_id):
         return best
-    if not is_unnamed and len(find(usual, None)) != n_nodes:
+    if is_partial and not is_unnamed:
         return usual
     raise InputError(
         f"{where} has labels of the graph both in {names[usual] or 'its index'!r} and in "

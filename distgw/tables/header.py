@@ -85,8 +85,9 @@ class EdgeTable(TableKind):
         if any(len(title) == len(row) for title in above) and not _heads(row, below, _is_reading):
             # The rows above may be edges, unless there is just one above names such as "from".
             return len(above) == 1 and names.names_relative(row[0])
-        labels = {cell for other in below if other != row for cell in other}
-        for certainty, source, _ in names.named_ends(row)[:1]:
+        for certainty, source, target in names.named_ends(row)[:1]:
+            rest = [other for other in below if other != row and len(other) > max(source, target)]
+            labels = {other[end] for other in rest for end in (source, target)}
             stem = row[source].rstrip("0123456789")
             if stem != row[source]:  # "v1 v2" above "v3 v4" is an edge, as "BRCA1 BRCA2" may be.
                 stems = {label.rstrip("0123456789") for label in labels if label[-1:].isdigit()}

@@ -21,7 +21,7 @@ _RELATIVES = re.compile(
 )
 _VALUES = re.compile(
     r"(edge)?(weight|score|rating|count|value|cost|length|distance|duration|amount|sign|rank|age"
-    r"|time|timestamp|date|year|lat|latitude|lon|lng|longitude)s?\d?"
+    r"|time|timestamp|date|year|lat|latitude|lon|lng|longitude|x|y|z)s?\d?"
 )
 _NODE = re.compile(r"(node|vertex|seed|member)s?(id|name|label)?|ids?")
 _CLASS = re.compile(r"(community|cluster|class|group|(seed)?set|label|truth|gt|part|query)(id)?")
@@ -119,7 +119,8 @@ def names_weights(name: str) -> bool:
 
 def names_values(name: str) -> bool:
     """Whether this names a quantity, as `rating` and `start_time` do."""
-    return _VALUES.fullmatch(plain(re.split(r"[\W_]+", name.strip())[-1])) is not None
+    *others, last = re.split(r"[\W_]+", name.strip())
+    return _VALUES.fullmatch(plain(last)) is not None and not (others and len(last) == 1)
 
 
 def names_nodes(name: str) -> bool:

@@ -21,7 +21,7 @@ def graph():
     return graph_of(path(6))
 
 
-@pytest.mark.parametrize("name", ["node", "id", "station"])
+@pytest.mark.parametrize("name", ["node", "id", "station_id"])
 @pytest.mark.parametrize("remarks", [{}, {"remark": "checked"}])
 def test_a_table_in_memory_is_read_as_its_file_is(tmp_path, graph, name, remarks):
     table = pd.DataFrame({name: ORDER, "level": ORDER + 0.5, **remarks})
@@ -33,9 +33,17 @@ def test_a_table_in_memory_is_read_as_its_file_is(tmp_path, graph, name, remarks
         np.testing.assert_array_equal(aligned(graph, source).ravel(), np.arange(6) + 0.5)
 
 
-@pytest.mark.parametrize("text", ["visits,station", "id,station"])
+@pytest.mark.parametrize("text", ["visits,station", "id,station", ",station,level"])
 def test_two_columns_that_may_hold_the_nodes(tmp_path, graph, text):
-    file = written(tmp_path, " / ".join([text, *(f"{i},{node}" for i, node in enumerate(ORDER))]))
+    file = written(
+        tmp_path,
+        " / ".join(
+            [
+                text,
+                *(f"{i},{node}" + f",{i}.0" * text.startswith(",") for i, node in enumerate(ORDER)),
+            ]
+        ),
+    )
     with pytest.raises(dg.DistgwError, match="node='station'"):
         aligned(graph, file)
     table = dg.read_node_table(graph, file, node="station")
@@ -116,3 +124,8 @@ def test_rates_of_counties_that_the_graph_lacks(data, tmp_path):
     words = ["node-table", edges, rates, "--align", "-o", tmp_path / "rates.csv"]
     assert CliRunner().invoke(app, [*map(str, words)]).exit_code == 0
     np.testing.assert_array_equal(aligned(counties, tmp_path / "rates.csv"), expected)
+
+
+def test_an_index_outranks_integers_that_are_labels_by_chance():
+    table = pd.DataFrame({"p": [3, 0, 0], "q": [4, 0, 1]}, index=[2, 0, 1])
+    assert aligned(graph_of(path(3)), table).tolist() == [[0, 0], [0, 1], [3, 4]]

@@ -12,7 +12,7 @@ import distgw as dg
 from distgw.graph.build import edge_blocks
 from distgw.io.node_sets import as_communities
 from tests.cases import AWKWARD, TWO_TRIANGLES, graph_of, grid
-from tests.files import edges, size
+from tests.files import edges, size, written
 
 
 @pytest.mark.parametrize("name", AWKWARD)

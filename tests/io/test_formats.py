@@ -98,7 +98,8 @@ def test_formats_agree_on_real_graphs(data):
         (
             "a.xml",
             '<?xml version="1.0"?><gexf><graph><nodes><node id="1"/><node id="5"/></nodes><edges>'
-            '<edge source="1" target="2" weight="9"/><edge source="2" target="3"/></edges></graph></gexf>',
+            '<edge source="1" target="2" weight="9"/><edge source="2" target="3"/>'
+            "</edges></graph></gexf>",
             4,
             [(1, 2, 9), (2, 3, 1)],
         ),

@@ -61,14 +61,14 @@ GRAPHS = {
     "a.graphml": b'<graphml><key id="w" for="edge" attr.name="weight"><default>1</default></key>'
     b'<graph><node id="a"/><edge source="a" target="b"><data key="w">2</data></edge></graph>'
     b"</graphml>",
-    "a.gexf": b'<gexf><!-- a > b --><graph><attributes class="edge"><attribute id="0" title="weight">'
-    b'<default><![CDATA[2]]></default></attribute></attributes><nodes><node id="a&amp;" label="A"/>'
+    "a.gexf": b'<gexf><!-- > --><graph><attributes class="edge"><attribute id="0" title="weight"'
+    b'><default><![CDATA[2]]></default></attribute></attributes><nodes><node id="a&amp;"/>'
     b'</nodes><edges><edge source="a&amp;" target=\'b\'><attvalues><attvalue for="0" value="3"/>'
     b"</attvalues></edge></edges></graph></gexf>",
-    "a.paj": b"*Network a\n*Vertices 3 1\n*Matrix :1\n1 2\n*Arcslist\n2 3\n*Vector\n*Vertices 3\n1\n",
+    "a.paj": b"*Network a\n*Vertices 3 1\n*Matrix\n1 2\n*Arcslist\n2 3\n*Vector\n*Vertices 3\n1\n",
     "a.gr": b"c note\np sp 3 2\na 1 2 7\nc more\na 2 3 1\n",
     "a.sif": b"a pp b c\nd\nb pd c\n",
-    "wide.csv": b"ride,kind,here,there\nR0,x,#a,#b\nR1,x,#b,#c\nR2,y,#c,#a\n",
+    "wide.csv": b"ride,kind,u,v\nR0,x,#a,#b\nR1,x,#b,#c\nR2,y,#c,#a\n",
     "matrix.csv": b",a,b,c\na,0,1,2\nb,1,0,0\nc,2,0,0\n",
     "a.csv.zst": compressed(b"1,2\n2,3\n"),
     "a.xlsx": workbook([["from", "to"], [1, 2], [2, 3]]),

@@ -56,7 +56,7 @@ def _matrix_layout(file: File, options: ReadOptions) -> Layout | None:
     layout = find_layout(file, EdgeTable(), options.text)
     if not layout.names and len(layout.sample) > 1 and options.header is None:
         (top, *rows), width = layout.sample, usual_width(layout.sample)
-        has_corner = not is_number(top[0]) and (not top[0] or top[1] == rows[0][0])
+        has_corner = not is_number(top[0]) and (not top[0] or top[1:2] == rows[0][:1])
         is_odd = len(top) == width - 1 or len(rows) == width > 3 or not is_number(top[-1])
         if (has_corner or is_odd) and len(set(top)) == len(top):
             layout = layout.with_header()
