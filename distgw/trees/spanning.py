@@ -46,9 +46,17 @@ class SpanningTrees(NodeResult):
 
     def to_frame(self) -> pd.DataFrame:
         """The trees' edges: `tree`, `source` (the child) and `target` (its parent)."""
-        parents = np.asarray(self.parents)
-        tree, child = np.nonzero(parents != np.arange(self.n_nodes))
-        source, target = self.nodes[child], self.nodes[parents[tree, child]]
+        return pd.concat(map(self.partial_frame, range(self.n_frames)), ignore_index=True)
+
+    @property
+    def n_frames(self) -> int:
+        return self.n_parts("trees")
+
+    def partial_frame(self, piece: int) -> pd.DataFrame:
+        parents = self.store.read("trees", piece, "parents")
+        row, child = np.nonzero(parents != np.arange(self.n_nodes))
+        tree = row + piece * self.header.plan["trees_a_part"]
+        source, target = self.nodes[child], self.nodes[parents[row, child]]
         return pd.DataFrame({"tree": tree, "source": source, "target": target})
 
 

@@ -37,7 +37,7 @@ def rooted_blocks(graph: CSR) -> Blocks:
 def prepare(graph: CSR, blocks: Blocks | None = None) -> WalkGraph:
     """`blocks` are the graph's `rooted_blocks`, if they are known."""
     blocks = blocks or rooted_blocks(graph)
-    n_choices, settled = _count_choices(graph, blocks)
+    n_choices, settled = _count_choices(graph, blocks, np.bincount(blocks.block))
     # A walk waits on memory, so neighbours should lie near each other there.
     order = np.arange(len(settled), dtype=np.int32) if _is_in_runs(graph) else blocks.order
     walkers = order[n_choices[order] > 1]
@@ -65,13 +65,12 @@ def _is_in_runs(graph: CSR) -> bool:
 
 
 @kernel
-def _count_choices(graph: CSR, blocks: Blocks) -> tuple[Array, Array]:
+def _count_choices(graph: CSR, blocks: Blocks, sizes: Array) -> tuple[Array, Array]:
     """How many parents each node can have, and its block's head: the parent if it has only one."""
     n_choices, settled = (
         np.zeros(len(blocks.block), np.int32),
         np.empty(len(blocks.block), np.int32),
     )
-    sizes = np.bincount(blocks.block)
     has_others = np.zeros(len(blocks.block), np.bool_)
     for head in blocks.head[1:]:
         has_others[head] = True

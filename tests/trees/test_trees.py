@@ -78,3 +78,5 @@ def test_a_tree_depends_only_on_its_seed_and_number(client, tmp_path, monkeypatc
             np.testing.assert_array_equal(dg.spanning_trees(graph, n_trees=12).parents, reference)
     dg.spanning_trees(graph, n_trees=9, client=client, out=tmp_path / "t.zarr")
     np.testing.assert_array_equal(list(dg.open(tmp_path / "t.zarr").parents), reference[:9])
+    trees = dg.spanning_trees(graph, n_trees=12)
+    assert trees.n_frames > 1 and (trees.to_frame()["tree"] == np.repeat(range(12), 399)).all()
