@@ -48,7 +48,7 @@ def write_inputs(folder, n_nodes):
         options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
         with igzip.open(folder / "edges.txt.gz", "wb") as stream:
             for partition in range(len(graph.partitions)):
-                edges = pa.Table.from_pandas(graph.partition_frame(partition))
+                edges = pa.Table.from_pandas(graph.partial_frame(partition))
                 pyarrow.csv.write_csv(edges, stream, options)
         truth, random = graph.truth, np.random.default_rng(0)
     signal = random.normal(size=n_nodes)

@@ -42,7 +42,7 @@ FEW = 4
 
 
 class Survey(TypedDict):
-    """What the driver must know of a batch of signals before it can name or run the plan."""
+    """What must be known of a batch of signals before the plan can be named or run."""
 
     digest: str
     nulls: list[NullKind]

@@ -41,7 +41,7 @@ class Peak(NamedTuple):
 
 
 class NullKind(NamedTuple):
-    """What the driver needs to know of a null distribution to spread its draws over workers."""
+    """What a plan needs to know of a null distribution to spread its draws over workers."""
 
     name: str
     key: str

@@ -232,8 +232,8 @@ def mmf_ensemble(
         return mmf(matrix, random_seed=seed, out=store, client=runner, **options)
 
     n_local = dask.config.get("num_workers", None) or CPU_COUNT
-    with ThreadPoolExecutor(n_local if isinstance(runner, Threads) else 32) as drivers:
-        return list(drivers.map(factorize, seeds))
+    with ThreadPoolExecutor(n_local if isinstance(runner, Threads) else 32) as callers:
+        return list(callers.map(factorize, seeds))
 
 
 def _fits(partition: Any, source: Source) -> bool:

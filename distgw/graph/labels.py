@@ -142,7 +142,7 @@ class NodeSets(Sequence[Array]):
 
 
 def keep_labels(run: Run, source: NodeResult) -> None:
-    """Copy the labels of an input into the job's own store."""
+    """Copy the labels of an input into the result's own store."""
     run.once("nodes", _copy_labels, source.store)
 
 

@@ -20,7 +20,16 @@ from distgw.io.patterns import matches
 from distgw.storage.filesystem import locate, replacing
 
 _UNREADABLE: tuple[Any, ...] = (OSError, EOFError, isal_zlib.error)
-_READING_LIBRARIES = ("zlib", "_lzma", "zipfile", "tarfile", "zstd", "zstandard", "aiohttp")
+_READING_LIBRARIES = (
+    "zlib",
+    "_lzma",
+    "zipfile",
+    "tarfile",
+    "backports",
+    "compression",
+    "_zstd",
+    "aiohttp",
+)
 
 
 class Stamp(NamedTuple):

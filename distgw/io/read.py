@@ -99,6 +99,11 @@ class ReadPlan(GraphPlan):
     def options(self) -> ReadOptions:
         return ReadOptions(*(getattr(self, name) for name in ReadOptions._fields))
 
+    def inspect(self, files: Sequence[File]) -> tuple[str, Size]:
+        """The files' format, and a guess at the size of their graph."""
+        kind = self.format or shared_format(files, self.options)
+        return kind, sampled_size(files, kind, self.options)
+
     def footprint(self, size: Size) -> Footprint:
         storing = super().footprint(size)
         block_bytes = min(BYTES_PER_EDGE * size.n_edges + size.other_bytes, BLOCK_BYTES)
@@ -202,8 +207,8 @@ def read_graph(
             raise InputError("The source is a store already. Use it as it is, without options.")
         return open_result(urls[0], _expect_graph, client)
     files = runner.call(find_files, urls)
-    kind: str = format or runner.call(shared_format, files, plan.options)
-    size, labels = runner.call(sampled_size, files, kind, plan.options), given_nodes(nodes, runner)
+    kind, size = runner.call(plan.inspect, files)
+    labels = given_nodes(nodes, runner)
     inputs = FileInputs(files, kind, size, labels, Coordinates.of(coordinates, labels, runner))
     return plan.run(out, overwrite, runner, inputs=inputs)
 

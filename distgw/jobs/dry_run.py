@@ -12,6 +12,7 @@ from distgw.core.docstrings import documented
 from distgw.core.errors import InputError, StoreError
 from distgw.core.options import GIVEN, Given
 from distgw.io.files import list_files
+from distgw.io.read import ReadPlan
 from distgw.io.sizes import size_of_files
 from distgw.jobs.calls import parameters_of
 from distgw.jobs.jobfile import JobFile, load
@@ -87,11 +88,7 @@ def estimate_step(step: Step, earlier: Mapping[str, Size], runner: Runner) -> Es
     try:
         names = [name for name in parameters_of(step.function) if name in step.arguments]
         data = [name for name in names if isinstance(getattr(step.plan, name, GIVEN), Given)]
-        sizes = [
-            _size_of(step.arguments[name], earlier, runner)
-            for name in data
-            if step.call != DOWNLOAD
-        ]
+        sizes = [_size_of(step, name, earlier, runner) for name in data if step.call != DOWNLOAD]
     except InputError as error:
         raise InputError(f"{step.key}: {error}") from None
     size = sizes[0] if sizes else Size(getattr(step.plan, "points", 0))
@@ -117,7 +114,8 @@ def estimate(plan: Plan[Any], size: Size, given: Collection[str] = ()) -> Estima
     return Estimate(largest, plan.result_size(size), [*needed])
 
 
-def _size_of(value: Any, earlier: Mapping[str, Size], runner: Runner) -> Size:
+def _size_of(step: Step, name: str, earlier: Mapping[str, Size], runner: Runner) -> Size:
+    value = step.arguments[name]
     if isinstance(value, Reference):
         return earlier[value.step]
     values = value if isinstance(value, list | dict) else [value]
@@ -125,4 +123,7 @@ def _size_of(value: Any, earlier: Mapping[str, Size], runner: Runner) -> Size:
         return Size(len(values), len(values))
     if runner.call(is_store, paths[0]):
         return distgw.open(paths[0], client=runner).size
-    return size_of_files(runner.call(list_files, paths))
+    files = runner.call(list_files, paths)
+    if isinstance(step.plan, ReadPlan) and name == "source":
+        return runner.call(step.plan.inspect, files)[1]
+    return size_of_files(files)

@@ -132,7 +132,7 @@ def _inspect_all(files: Sequence[File], options: ReadOptions, kind: str) -> list
 
 
 def _parse(span: Span) -> Iterator[tuple[str, Any]]:
-    """A span's edge blocks. A fault is a fact, since only the driver can tell its line."""
+    """A span's edge blocks. A fault is a fact, since only the plan can tell its line."""
     edge_list, byte_range = span
     file, layout = edge_list.file, edge_list.layout
     if byte_range is None:
