@@ -65,6 +65,9 @@ def _use_every_method(folder: Path) -> None:
     distgw.export(edges.assign(source="n" + edges["source"].astype(str)), folder / "text.csv")
     distgw.export(edges, folder / "numbers.csv")
     distgw.read_graph(folder / "text.csv", merge="sum", **here)
+    stiff = distgw.as_graph(edges.assign(weight=100.0 ** edges["weight"]), **here)
+    distgw.currents(stiff, [0], [1], **here)
+    distgw.propagate(stiff, {0: "a", 1: "b"}, **here)
     for graph in (plain, distgw.read_graph(folder / "numbers.csv", **here)):
         nodes, seeds = graph.nodes, [graph.nodes[:3]]
         signal = np.sin(np.arange(graph.n_nodes)) + 5 * np.isin(

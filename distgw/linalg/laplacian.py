@@ -17,7 +17,8 @@ from distgw.linalg.conjugate_gradients import column_scales
 from distgw.linalg.diagonal import DiagonalSystem
 from distgw.linalg.factored import FactoredSystem
 from distgw.linalg.refinement import Refinement, System
-from distgw.runtime import Size
+from distgw.runtime import Footprint, Size
+from distgw.runtime.memory import process_limit
 
 COLUMNS_PER_SOLVE = 4
 MAX_ORDERS = 400
@@ -156,6 +157,13 @@ def solver_bytes(size: Size) -> int:
     return int(8 * n_entries + 40 * n_edges + 100 * n_nodes)
 
 
+def held_solver_bytes(size: Size) -> int:
+    """With many nodes held, a large graph seldom needs a factor. If it does, it checks for room."""
+    if 2 * size.n_edges < LARGE_ARC_COUNT:
+        return solver_bytes(size)
+    return 100 * size.n_nodes + 16 * size.n_edges * size.weighted
+
+
 def solve_bytes(size: Size, n_columns: int) -> int:
     """The memory of one solve, with its result and that result's `values`."""
     width = 1 if n_columns == 1 else COLUMNS_PER_SOLVE
@@ -195,6 +203,8 @@ def _choose_system(graph: CSR, held: Array) -> System:
         diagonal = DiagonalSystem(*arguments)
         if diagonal.amplification < np.inf:
             return diagonal
+    size = Size(len(graph.offsets) - 1, len(graph.neighbors) // 2, len(graph.weights) > 0)
+    Footprint(size.graph_bytes + solver_bytes(size)).check(process_limit(), in_memory=False)
     return FactoredSystem(*arguments)
 
 

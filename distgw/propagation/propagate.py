@@ -14,7 +14,7 @@ from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeResult, keep_labels
 from distgw.graph.types import GraphLike, SignalLike
 from distgw.io.convert import input_graph
-from distgw.linalg.laplacian import COLUMNS_PER_SOLVE, solve_bytes, solver_bytes
+from distgw.linalg.laplacian import COLUMNS_PER_SOLVE, held_solver_bytes, solve_bytes
 from distgw.propagation import labelling
 from distgw.propagation.gaussian_process import (
     DiffusionKernel,
@@ -171,9 +171,9 @@ class PropagationPlan(Plan[Propagation]):
             return 24 * size.n_nodes + 16 * size.n_edges * size.weighted, 15 * table
         if self.method == "regularized":
             grounded = Size(size.n_nodes, size.n_edges + size.n_nodes, weighted=True)
-            prepared = grounded.graph_bytes + solver_bytes(grounded)
+            prepared = grounded.graph_bytes + held_solver_bytes(grounded)
             return prepared, solve_bytes(size, self._n_columns) + 2 * table
-        return solver_bytes(size), solve_bytes(size, self._n_columns)
+        return held_solver_bytes(size), solve_bytes(size, self._n_columns)
 
     @property
     def _n_columns(self) -> int:

@@ -1,6 +1,7 @@
 import tracemalloc
 from typing import get_args
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +11,10 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 import distgw as dg
+from distgw.core.errors import LimitError
+from distgw.linalg import laplacian
 from distgw.propagation.propagate import PropagationMethod
-from distgw.runtime import plan_of
+from distgw.runtime import Footprint, plan_of
 from tests.cases import (
     AWKWARD,
     TWO_TRIANGLES,
@@ -229,3 +232,17 @@ def test_the_estimate_covers_the_peak_with_a_preconditioner(method):
     tracemalloc.stop()
     estimate = plan_of(dg.propagate, method=method).footprint(graph.size._replace(n_queries=17))
     assert peak < estimate.shared + estimate.task + estimate.stored
+
+
+def test_a_large_graph_needs_room_for_a_factor_only_if_it_uses_one(monkeypatch):
+    monkeypatch.setattr(laplacian, "LARGE_ARC_COUNT", 1000)
+    sources, steps = np.repeat(np.arange(20_000), 20), np.tile(np.arange(1, 21), 20_000)
+    far = np.random.default_rng(0).integers(20_000, size=len(sources))
+    expander, band = (dg.as_graph(np.c_[sources, ends]) for ends in (far, sources + steps))
+    known = {0: "a", 7: "b"}
+    expected = dg.propagate(expander, known).labels
+    limit = Footprint(laplacian.solver_bytes(band.size)).needed()
+    with dask.config.set({"distgw.memory-limit": limit}):
+        assert dg.propagate(expander, known).labels.equals(expected)
+        with pytest.raises(LimitError, match="needs about"):
+            dg.propagate(band, known)
