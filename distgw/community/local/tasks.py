@@ -66,7 +66,7 @@ def _by_arc(graph: Graph, resistances: Resistances | None, mean_weight: float) -
 
     def spread() -> Array:
         # In single precision, resistances that differ only by rounding tie, as they should.
-        by_edge = (resistances.resistance * mean_weight).astype(np.float32)
+        by_edge = np.minimum(resistances.resistance * mean_weight, 1e38).astype(np.float32)
         return frozen(on_both_arcs(graph.csr, by_edge))
 
     return resistances.derived("by arc", spread)
