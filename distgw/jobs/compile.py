@@ -67,6 +67,7 @@ def _use_every_method(folder: Path) -> None:
     distgw.read_graph(folder / "text.csv", merge="sum", **here)
     stiff = distgw.as_graph(edges.assign(weight=100.0 ** edges["weight"]), **here)
     distgw.currents(stiff, [0], [1], **here)
+    distgw.effective_resistance(stiff, n_trees=8, **here)
     distgw.propagate(stiff, {0: "a", 1: "b"}, **here)
     for graph in (plain, distgw.read_graph(folder / "numbers.csv", **here)):
         nodes, seeds = graph.nodes, [graph.nodes[:3]]
@@ -81,6 +82,8 @@ def _use_every_method(folder: Path) -> None:
         distgw.denoise(bases, np.where(signal > -0.9, signal, np.nan), **here)
         distgw.effective_resistance(graph, n_trees=8, **here)
         distgw.currents(graph, nodes[:1], nodes[1:2], **here)
+        distgw.electrical_closeness(graph, rtol=0.5, **here)
+        distgw.sparsify(graph, n_edges=2 * graph.n_nodes, **here)
         distgw.distances(graph, nodes[0], nodes[1:], **here)
         distgw.expand(graph, seeds, **here)
         distgw.communities(graph, **here)

@@ -236,7 +236,7 @@ def _drawn_part(graph: Graph, kind: str, random_seed: int, draws: range) -> Fact
         merges = (dendrograms.random_merges(graph.csr, key) for key in keys)
         return _merged_part(graph.n_nodes, merges)
     if kind == "uniform":
-        return _tree_part(np.stack(list(draw_trees(graph, random_seed, draws))))
+        return _tree_part(np.stack(list(draw_trees(graph, random_seed, draws, rough=True))))
     return _tree_part(np.stack([OTHER_TREES[kind](graph, random_seed, draw) for draw in draws]))
 
 
