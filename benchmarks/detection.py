@@ -26,8 +26,8 @@ def balls(graph, size, count):
 def power(n_trials=1024):
     """The strength for 80% power at level 0.05, on random balls.
 
-    The default estimates the baseline and the noise level. The others are told both. The one-tree
-    test is the mean over four trees.
+    The default and the Gaussian scan know nothing of the noise, and the others are told its
+    baseline and level. The one-tree test is the mean over four trees.
     """
     for name, graph in models().items():
         bases = dg.tree_wavelets(graph)
@@ -44,31 +44,40 @@ def power(n_trials=1024):
                 "mean": dg.detection_power(bases, method="mean", **told).strength,
                 "theorem 5": default.bound,
                 "one tree": paper,
+                "Gaussian scan": dg.detection_power(bases, null="gaussian", **trials).strength,
                 "default": default.strength,
                 "stderr": default.stderr,
                 "ratio": default.strength / paper,
-                "target": 0.55,
+                "target": 0.58,
             }
 
 
+NOISES = {
+    "Gaussian": lambda random, shape: 280 + 7 * random.normal(size=shape),
+    "t, 5 d.f.": lambda random, shape: random.standard_t(5, shape),
+    "Cauchy": lambda random, shape: random.standard_cauchy(shape),
+    "log-normal": lambda random, shape: random.lognormal(size=shape),
+    "Poisson 1": lambda random, shape: random.poisson(1, shape),
+    "Poisson 10": lambda random, shape: random.poisson(10, shape),
+    "5% ones": lambda random, shape: random.random(shape) < 0.05,
+    "Laplace, a fifth missing": lambda random, shape: np.where(
+        random.random((shape[0], 1)) < 0.2, np.nan, random.laplace(size=shape)
+    ),
+}
+
+
 @table
-def false_alarms(n_signals=2000):
-    """The share of alarms at level 0.05 on noise of scale 7 around 280."""
-    for graph in (dg.generate.knn(32, k=4), dg.generate.torus(64)):
-        bases, random = dg.tree_wavelets(graph), np.random.default_rng(0)
-        noise = 280 + 7 * random.normal(size=(graph.n_nodes, n_signals))
-        gaps = random.random((graph.n_nodes, 1)) < 0.2
-        cauchy = 280 + 7 * random.standard_cauchy(noise.shape)
-        known = {"baseline": 280, "sigma": 7}
-        cases = {
-            "both known": dg.detect(bases, noise, **known),
-            "both estimated": dg.detect(bases, noise),
-            "a fifth missing": dg.detect(bases, np.where(gaps, np.nan, noise)),
-            "Cauchy, permuted": dg.detect(bases, cauchy, null="permutation"),
-            "one tree, exact": dg.detect(bases[0], noise, method="wavelet", **known),
+def false_alarms(n_signals=2000, sizes=(32, 3000)):
+    """The default's share of alarms at level 0.05, on k-NN graphs with nothing going on."""
+    bases = {size: dg.tree_wavelets(dg.generate.knn(size)) for size in sizes}
+    random = np.random.default_rng(0)
+    for name, draw in NOISES.items():
+        found = {
+            size: dg.detect(bases[size], draw(random, (size, n_signals)), max_regions=1)
+            for size in sizes
         }
-        shares = {name: found.detected.mean() for name, found in cases.items()}
-        yield {"nodes": graph.n_nodes, **shares, "stderr": np.sqrt(0.05 * 0.95 / n_signals)}
+        shares = {f"{size:,} nodes": each.detected.mean() for size, each in found.items()}
+        yield {"noise": name, **shares, "target": 0.07}
 
 
 @table

@@ -4,7 +4,9 @@ import tempfile
 
 import numpy as np
 import pygsp
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse import eye_array
+from scipy.sparse.csgraph import dijkstra, laplacian
+from scipy.sparse.linalg import spsolve
 
 import distgw as dg
 from benchmarks.harness import load, table, timed
@@ -100,7 +102,7 @@ def denoising(names=("minnesota/edges.csv", "water/Net6.edges.csv")):
 
 def denoising_errors(bases, peer, clean, sigma, random):
     def error(estimate):
-        return np.sqrt(np.mean((estimate - clean) ** 2))
+        return rms(estimate - clean)
 
     def tikhonov(strength):
         kernel = pygsp.filters.Filter(peer, lambda frequency: 1 / (1 + strength * frequency))
@@ -116,3 +118,49 @@ def denoising_errors(bases, peer, clean, sigma, random):
         "Tikhonov's best": theirs,
         "ratio": theirs / default,
     }
+
+
+@table
+def tied_and_missing(names=("minnesota/edges.csv", "water/Net6.edges.csv"), n_signals=10):
+    """RMS error on signals of 20 pieces, for readings that are tied and for readings with gaps.
+
+    The peer for ties is `denoise` with the true sigma, and for gaps harmonic interpolation.
+    """
+    random = np.random.default_rng(0)
+    for name in names:
+        graph = load(name)
+        bases, adjacency = dg.tree_wavelets(graph), graph.to_scipy()
+        clean = np.column_stack(
+            [piecewise_constant(adjacency, 20, random) for _ in range(n_signals)]
+        )
+        noise, means = random.normal(size=clean.shape), np.exp(clean / 2)
+        tied = {
+            "rounded, sigma 0.3": (clean, np.round(clean + 0.3 * noise)),
+            "counts near 1": (means, random.poisson(means)),
+            "5% ones": (means / 20, 1.0 * (random.random(clean.shape) < means / 20)),
+        }
+        for kind, (truth, readings) in tied.items():
+            told = dg.denoise(bases, readings, sigma=rms(readings - truth))
+            yield {"graph": name, "readings": kind, **compared(bases, readings, told, truth, 1.15)}
+        gaps = random.random(len(clean)) < 0.9
+        for sigma in (0, 0.3):
+            readings = np.where(gaps[:, None], np.nan, clean + sigma * noise)
+            errors = compared(bases, readings, harmonic(adjacency, readings, gaps), clean, 1)
+            yield {"graph": name, "readings": f"90% gaps, sigma {sigma}", **errors}
+
+
+def rms(values):
+    return np.sqrt(np.mean(values**2))
+
+
+def compared(bases, readings, peer, truth, target):
+    ours, theirs = rms(dg.denoise(bases, readings) - truth), rms(peer - truth)
+    return {"default": ours, "peer": theirs, "ratio": ours / theirs, "target": target}
+
+
+def harmonic(adjacency, readings, gaps):
+    """The small shift gives 0 to a component without readings."""
+    rows, filled = laplacian(adjacency).tocsr()[gaps], readings.copy()
+    inner = rows[:, gaps] + 1e-9 * eye_array(gaps.sum())
+    filled[gaps] = spsolve(inner.tocsc(), -rows[:, ~gaps] @ readings[~gaps])
+    return filled

@@ -92,9 +92,10 @@ class DetectPlan(Plan[Detection]):
         n_nodes, lanes = size.n_nodes, lanes_for(size.n_nodes, self.method)
         n_columns = size.n_queries if self.window else min(size.n_queries, batch_width(n_nodes))
         draws = 0 if self.window else lanes * (8 if self.method in (None, "scan") else 20)
-        task = n_nodes * (draws + 160 * n_columns + 128)
+        task = n_nodes * (draws + (200 if self.window else 100) * n_columns + 128)
         # Counts may come with any baseline, and on a small graph they are also scanned over shapes.
-        has_shapes = n_nodes <= MAX_SHAPE_NODES and not self.window
+        may_count = (self.population, self.trials, self.baseline) != (None,) * 3
+        has_shapes = may_count and n_nodes <= MAX_SHAPE_NODES and not self.window
         return Footprint(
             shared=loaded_bytes(size) + n_nodes * (128 + 2500 * has_shapes),
             task=task + n_nodes * 32 * lanes * has_shapes,

@@ -28,6 +28,8 @@ def find_regions(
         return regions
     whole, peak = test, test.peak()
     for _ in range(STEPS_PER_REGION * max_regions):
+        if not len(peak.nodes):
+            break
         other = test.preferred_to(peak)
         is_marked = other and abs(whole.z_value(Region(other.nodes))) > MARKED_Z_VALUE
         if other and is_marked and (own := retest(test, other.statistic)) <= level:

@@ -99,7 +99,7 @@ class Detection(Result):
         suspects.index = pd.Index(self._regions_by_signal.owners()[region])
         # Integers that allow for the gaps of quiet signals.
         suspects = suspects.astype(dict.fromkeys(suspects.select_dtypes(np.int64), "Int64"))
-        suspects.insert(0, "node", pd.array(self._labelled.nodes[members.values]))
+        suspects.insert(0, "node", pd.array(self._labelled.labels_at(members.values)))
         return self.signals.drop(columns="nodes").join(suspects).reset_index(drop=True)
 
     def plot(

@@ -79,8 +79,11 @@ class Scope(NamedTuple):
                 basis.hierarchy,
                 np.empty((basis.n_levels + 2, values.shape[1]), values.dtype),
             )
+            # All hierarchies have the same single nodes, and many of the same small sets. Where a
+            # set costs hundreds of intervals, the later hierarchies add only their larger sets.
+            least_size = max(1 if singles and not which else 2, which // 2 if self.window else 0)
             score, start, end = scan(
-                sets, rule, frozen(masses), values, singles and which == 0, stack, statistics
+                sets, rule, frozen(masses), values, least_size, stack, statistics
             )
             if score > record:
                 record, nodes = score, sets.order[start:end]

@@ -14,6 +14,7 @@ from distgw.io.signals import aligned, as_signal
 from distgw.runtime import Client, Footprint, choose_runner
 from distgw.runtime.runner import Round, Threads
 from distgw.storage.memory import MemoryStore
+from distgw.tables.frames import is_sparse
 
 MAX_COLUMNS, MAX_CELLS = 64, 1 << 24
 
@@ -51,12 +52,14 @@ class Columns(NamedTuple):
         """From anything that `aligned` takes, or a Zarr or Dask array with a signal a column."""
         signal = as_signal(nodes, signal)
         is_lazy = _tasks_can_load(signal)
-        if is_lazy and (signal.shape[0] != nodes.n_nodes or not signal.shape[1] > 0):
+        in_batches = is_lazy or (is_sparse(signal) and signal.ndim == 2)
+        if in_batches and (signal.shape[0] != nodes.n_nodes or not signal.shape[1] > 0):
             raise InputError(
                 f"The signals need a row for each of the {nodes.n_nodes:,} nodes, and have the "
                 f"shape {signal.shape}."
             )
-        values = signal if is_lazy else aligned(nodes, signal)
+        signal = signal.tocsc() if in_batches and not is_lazy else signal
+        values = signal if in_batches else aligned(nodes, signal)
         matrix = values if values.ndim == 2 else values[:, None]
         names = list(signal.columns if isinstance(signal, pd.DataFrame) else range(matrix.shape[1]))
         width = len(names) if together else batch_width(nodes.n_nodes)

@@ -364,6 +364,20 @@ def test_plots(bases):
         dg.tree_wavelets(cases.path(3))[0].plot()
 
 
+def test_steps_of_a_job_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = np.random.default_rng(0).poisson(5, (N, 6))
+    table[square(2, 5), -1] *= 3
+    pd.DataFrame(table).add_prefix("day ").to_csv("days.csv", index_label="node")
+    pd.Series(table[:, -1], name="cases").to_csv("cases.csv", index_label="node")
+    pd.Series(np.full(N, 50), name="people").to_csv("people.csv", index_label="node")
+    dg.export(dg.generate.torus(SIDE), "edges.csv")
+    (tmp_path / "job.toml").write_text(JOB)
+    dg.jobs.run(dg.jobs.load("job.toml"))
+    for step in ("rates", "surveillance"):
+        assert overlap(dg.open(f"results/grid/{step}.zarr").nodes, square(2, 5)) > 0.7
+
+
 def test_commands(tmp_path, monkeypatch):
     def run(line):
         result = CliRunner().invoke(app, [*line.split(), "--json"], catch_exceptions=False)

@@ -31,15 +31,17 @@ from distgw.detection.readings import lanes_for
 from distgw.detection.scan.likelihood_ratios import MAX_LOG_RATIO, SHARES, RatioRule, share_bins
 from distgw.detection.signal_test import NullKind, Peak, Region, SignalTest
 
-SETS_PRIOR, BALLS_PRIOR, PATHS_PRIOR = 0.2, 0.6, 0.2
-"""Chosen on circles and shortest paths among the US counties."""
+SETS_PRIOR, BALLS_PRIOR, PATHS_PRIOR = 0.12, 0.68, 0.2
+BALL_WEIGHTS = dict(zip(BALL_SIZES, (0.1, 0.15, 0.27, 0.14, 0.22, 0.07, 0.05), strict=True))
+"""The weights were chosen on circles of 2 to 50 and shortest paths among the US counties."""
 
-BALL_WEIGHTS = dict(zip(BALL_SIZES, (0.1, 0.2, 0.3, 0.15, 0.15, 0.05, 0.05), strict=True))
-
-DEFICIT_PRIOR = 0.2
+DEFICIT_PRIOR = 0.25
 """In a two-sided test, the part of the hierarchies' weight that goes to sets with too few cases."""
 
 MAX_LOG_RISK = 12
+
+DETECTABLE = 3
+"""A set is given the risk at which its log likelihood ratio would be log n plus this."""
 
 NOTABLE, DEEP = 1.0, 15.0
 """Statistics that chance reaches about once in forty signals, and that it never reaches."""
@@ -82,12 +84,13 @@ class CountTest(SignalTest):
         means, nodes = self._mean_ratios(excess)
         statistic = float(np.log(sum(means.values()))[0])
         shape, size = max(means, key=lambda family: min(means[family][0], OVERWHELMING))
-        if self.shapes is None or shape == "set":
-            return Peak(statistic, nodes)
-        log_ratios, ratios = self._node_ratios(excess, size)
-        if shape == "ball":
-            return Peak(statistic, self.shapes.best_ball(size, log_ratios, ratios))
-        return Peak(statistic, self.shapes.best_path(size, ratios), is_path=True)
+        if self.shapes and shape != "set":
+            log_ratios, ratios = self._node_ratios(excess, size)
+            if shape == "ball":
+                nodes = self.shapes.best_ball(size, log_ratios, ratios)
+            else:
+                nodes = self.shapes.best_path(size, ratios)
+        return Peak(statistic, nodes[self.shares[nodes] > 0], is_path=shape == "path")
 
     def draw(self, random: np.random.Generator) -> Array:
         if self.is_binomial:
@@ -134,7 +137,7 @@ class CountTest(SignalTest):
 
     def _outlined(self, peak: Peak) -> Region:
         seen, evidence = self.shares > 0, partial(self.table.evidence, days=slice(None))
-        options = [outline(self.links, seen, evidence, peak.nodes), peak.nodes[seen[peak.nodes]]]
+        options = [outline(self.links, seen, evidence, peak.nodes), peak.nodes]
         # An outline favours compact regions, and can wear a thin one away.
         nodes = max(options[: 1 + peak.is_path], key=lambda each: abs(self._z_value(each)))
         risk = self.table.tally(nodes, slice(None))[2]
@@ -199,7 +202,7 @@ class CountTest(SignalTest):
         return CaseLaw(self.total, self.n_trials)
 
     def _risks(self, sign: int) -> Array:
-        return _log_risks(self._law, sign, np.log(len(self.shares)) + 3)
+        return _log_risks(self._law, sign, np.log(len(self.shares)) + DETECTABLE)
 
 
 class CaseLaw(NamedTuple):

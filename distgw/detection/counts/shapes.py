@@ -17,15 +17,15 @@ from distgw.graph.csr import CSR, NO_WEIGHTS
 from distgw.graph.traversal import search
 from distgw.wavelets.haar.links import tree_links
 
-BALL_SIZES, PATH_LENGTHS = (3, 6, 12, 24, 48, 96, 192), (12, 24)
-CORE, FRINGE = 0.55, 1.55
+BALL_SIZES, PATH_LENGTHS = (3, 6, 12, 24, 48, 96, 192), (6, 12)
+CORE, FRINGE = 0.75, 1.35
 """A ball of size k has its nearest `CORE * k` nodes, and any of the next up to `FRINGE * k`."""
 
 BALLS_PER_NODE = 16
 """About how many balls of each size hold a node."""
 
-N_ROOTS, SHAPE_TREES = 12, 32
-MAX_SHAPE_NODES, MAX_ARCS = 1 << 17, 1 << 20
+N_ROOTS, SHAPE_TREES = 16, 32
+MAX_SHAPE_NODES, MAX_ARCS = 1 << 15, 1 << 19
 """On a larger graph the shapes would cost many times what the hierarchies do."""
 
 MAX_RATIO = np.float32(1e18)
@@ -139,9 +139,11 @@ def _grow(graph: CSR, centres: Array, size: int) -> Array:
     for ball in range(len(centres)):
         found[0], heat[centres[ball]], n_found, rank = centres[ball], 1.0, 1, 0
         while rank < min(size, n_found):
-            for place in range(rank + 1, n_found):
-                if heat[found[place]] > heat[found[rank]]:
-                    found[rank], found[place] = found[place], found[rank]
+            warmest, most = rank, 0.0
+            for place in range(rank, n_found):
+                if heat[found[place]] > most:
+                    warmest, most = place, heat[found[place]]
+            found[rank], found[warmest] = found[warmest], found[rank]
             node = members[ball, rank] = found[rank]
             rank += 1
             first = graph.offsets[node]

@@ -44,14 +44,14 @@ def scan(
     rule: Rule,
     node_masses: Array,
     values: Array,
-    singles: bool,
+    least_size: int,
     sums: Array,
     statistics: Array,
 ) -> tuple[float, int, int]:
     """Score each set. Return the highest score, and the first run of the order that reached it.
 
-    `node_masses` is empty if all are 1, and `sums` is the stack. Single nodes are the same in
-    every hierarchy, so they are scored only if `singles`.
+    `node_masses` is empty if all are 1, and `sums` is the stack. Sets of under `least_size`
+    nodes are passed over.
     """
     order, level = sets
     starts, masses = np.empty(len(sums), np.uint32), np.empty(len(sums))
@@ -67,17 +67,16 @@ def scan(
         starts[last] = place
         masses[last] = node_masses[node] if len(node_masses) else 1.0
         following = level[place + 1] if place + 1 < len(order) else 0
-        scored = singles
         while True:
-            if scored:
-                start = np.int64(starts[last])
+            start = np.int64(starts[last])
+            if place + 1 - start >= least_size:
                 score = _score(rule, place + 1 - start, masses[last], sums, last, statistics)
                 if score > record:
                     record, first, end = score, int(start), place + 1
             if top == 0 or level[starts[last]] < following:
                 break
             top -= 1
-            right, last, scored = last, np.uint64(top), True
+            right, last = last, np.uint64(top)
             masses[last] += masses[right]
             for column in columns:
                 sums[last, column] += sums[right, column]
