@@ -147,15 +147,16 @@ def denoise(
     plan = DenoisePlan(sigma, threshold, method)
     denoiser = Denoiser(bases_for(bases, 0, client), plan.sigma, plan.threshold, method)
     nodes = denoiser.bases[0].labelled
-    signal = as_signal(nodes, signal)
-    columns = Columns.of(nodes, signal)
+    table = as_signal(nodes, signal)
+    columns = Columns.of(nodes, table)
     footprint = plan.footprint(plan.size(denoiser, columns))
     surveys = columns.survey("Denoised", partial(_survey_part, nodes), footprint, client)
     result = plan.run(client=client, denoiser=denoiser, columns=columns, surveys=surveys)
     if columns.is_lazy:
         return result.lazy_values([len(batch.names) for batch in columns.batches])
     values = np.hstack(result.parts("estimates", "values"))
-    return in_type_of(signal, nodes, values[:, 0] if columns.is_vector else values)
+    model = signal if isinstance(signal, Mapping) and columns.is_vector else table
+    return in_type_of(model, nodes, values[:, 0] if columns.is_vector else values)
 
 
 def _groups(size: Size) -> list[range]:

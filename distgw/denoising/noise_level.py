@@ -94,8 +94,7 @@ def _from_tied_pairs(signal: Array, pairs: Array, differences: Array) -> NoiseLe
     for _ in range(8):
         variance = squares[is_noise].sum() / scales[is_noise].sum()
         is_noise = is_step | (squares <= EDGE**2 * variance * scales)
-    pairs, differences = pairs[:, is_noise], differences[is_noise]
-    agreement = _agreement(pairs, differences)
+    agreement = _agreement(pairs[:, is_noise], differences[is_noise])
     least = MIN_ISOLATED if _is_evenly_spaced(signal) else MIN_ISOLATED_UNEVEN
     # A clean signal of flat pieces has ties too, and must be left alone.
     by_spikes = np.interp(_isolated_share(pairs, differences), [least, 2 * least], [0, 1])
@@ -142,4 +141,6 @@ def _isolated_share(pairs: Array, differences: Array) -> float:
     ends, signs = pairs.ravel(), np.sign(np.concatenate([differences, -differences]))
     counts, sums, n_unequal = (np.bincount(ends, weights) for weights in (None, signs, signs**2))
     is_judged = (counts > 1) & (n_unequal > 0)
-    return float(np.count_nonzero(is_judged & (np.abs(sums) == counts)) / max(is_judged.sum(), 1))
+    # Two are forgiven, since a clean piece may have a corner that sticks out.
+    n_isolated = np.count_nonzero(is_judged & (np.abs(sums) == counts)) - 2
+    return float(max(n_isolated, 0) / max(is_judged.sum(), 1))

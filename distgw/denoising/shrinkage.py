@@ -35,19 +35,9 @@ def shrink(
     A Haar basis is fitted to the readings that there are. Any other takes the guide for gaps.
     """
     gaps, variances = np.isnan(signals.centred), signals.constants
-    n_nodes, softness = len(basis), float(rule == "soft")
     if isinstance(basis, HaarBasis) and (gaps.any() or signals.slopes.any()):
-        cuts = _cuts(n_nodes / np.arange(n_nodes + 1).clip(1), threshold, rule)
-        estimates, order = np.empty(gaps.shape), basis.hierarchy.order
-        for column in range(gaps.shape[1]):
-            sums = _running_sums(order, signals.centred[:, column].copy(), guide[:, column].copy())
-            noise = tuple(float(each[column]) for each in signals[1:])
-            limit = _cuts(max(sums[-1, 0] / 2, 1), threshold, rule)
-            own = np.minimum(cuts, limit)
-            estimates[order, column] = _descend(
-                basis.splits, sums, noise, own, softness, rule == "wiener"
-            )
-        return estimates
+        return _shrink_unevenly(basis, signals, guide, threshold, rule)
+    n_nodes, softness = len(basis), float(rule == "soft")
     filled = np.where(gaps, guide, signals.centred) if gaps.any() else signals.centred
     coefficients, n_coarse = basis.analyze(frozen(filled)), np.count_nonzero(basis.levels == 0)
     if rule == "wiener":
@@ -57,6 +47,25 @@ def shrink(
         cuts = _cuts(peers, threshold, rule)
         _threshold(coefficients[n_coarse:], cuts[n_coarse:], np.sqrt(variances), softness)
     return basis.synthesize(frozen(coefficients))
+
+
+def _shrink_unevenly(
+    basis: HaarBasis, signals: Signals, guide: Array, threshold: float | None, rule: Shrinkage
+) -> Array:
+    """A column at a time, for signals that have gaps or whose noise grows with their mean."""
+    estimates, order = np.empty(guide.shape), basis.hierarchy.order
+    by_size = _cuts(len(basis) / np.arange(len(basis) + 1).clip(1), threshold, rule)
+    for column, noise in enumerate(
+        zip(signals.means, signals.constants, signals.slopes, strict=True)
+    ):
+        sums = _running_sums(order, signals.centred[:, column].copy(), guide[:, column].copy())
+        # With few readings there are few wavelets, even at the finest scale.
+        cuts = np.minimum(by_size, _cuts(max(sums[-1, 0] / 2, 1), threshold, rule))
+        shrunken = _descend(
+            basis.splits, sums, noise, cuts, float(rule == "soft"), rule == "wiener"
+        )
+        estimates[order, column] = shrunken
+    return estimates
 
 
 def _cuts(peers: Any, threshold: float | None, rule: Shrinkage) -> Array:

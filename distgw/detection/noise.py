@@ -15,11 +15,19 @@ from distgw.core.random import generator
 from distgw.detection.counts.count_test import CountTest
 from distgw.detection.counts.dispersion import Dispersion
 from distgw.detection.counts.table import Counts
-from distgw.detection.detrending import least_patterned, without_levels, zero_inflated_residuals
 from distgw.detection.readings import GaussianTest, RankTest
 from distgw.detection.scope import Scope
 from distgw.detection.signal_test import SignalTest
-from distgw.detection.space_time import SpaceTimeCountTest, SpaceTimeGaussianTest, SpaceTimeRankTest
+from distgw.detection.space_time.detrending import (
+    least_patterned,
+    without_levels,
+    zero_inflated_residuals,
+)
+from distgw.detection.space_time.nulls import (
+    SpaceTimeCountTest,
+    SpaceTimeGaussianTest,
+    SpaceTimeRankTest,
+)
 from distgw.graph.labels import NodeResult
 from distgw.io.signals import aligned, as_signal
 
@@ -68,8 +76,8 @@ class Noise(NamedTuple):
         """Ranks, unless the readings are counts whose means differ from node to node."""
         sizes: Any = 1.0 if self.baseline is None else self.baseline
         has_means = scope.window or np.ptp(sizes) > 0
-        is_whole = np.array_equal(readings, readings.round(), equal_nan=True)
-        if not (has_means and is_whole and self.sigma is None and _can_be_cases(readings, sizes)):
+        is_count = has_means and _is_whole(readings) and _can_be_cases(readings, sizes)
+        if not (is_count and self.sigma is None):
             if scope.window:
                 return SpaceTimeRankTest(
                     scope, least_patterned(readings, self._fits(scope, readings))
@@ -99,7 +107,9 @@ class Noise(NamedTuple):
         if self.null or self.sigma is None or self.baseline is None or scope.method != "scan":
             return False
         is_root = np.allclose(np.square(self.sigma), self.baseline, rtol=0.02, atol=0)
-        return is_root and _can_be_cases(readings, self.baseline)
+        # Gaussian readings may have one such pair of numbers by chance, but not one for each node.
+        is_meant = np.ptp(self.baseline) > 0 or _is_whole(readings)
+        return is_root and is_meant and _can_be_cases(readings, self.baseline)
 
     def _deviations(self, table: Array) -> Array:
         return table if self.baseline is None else table - self.baseline
@@ -157,6 +167,10 @@ def _rank_test_of_counts(scope: Scope, counts: Counts, dispersion: Dispersion) -
     return RankTest(scope, residuals[:, 0], None, None, counts=counts)
 
 
+def _is_whole(readings: Array) -> bool:
+    return np.array_equal(readings, readings.round(), equal_nan=True)
+
+
 def _can_be_cases(readings: Array, expected: Array | float) -> bool:
     is_impossible = (readings < 0) | (expected < 0) | ((readings > 0) & (expected == 0))
     return not is_impossible.any()
@@ -164,6 +178,10 @@ def _can_be_cases(readings: Array, expected: Array | float) -> bool:
 
 def _check_cases(nodes: NodeResult, counts: Counts) -> None:
     name = option("trials" if counts.is_binomial else "population")
+    if 0 < (total := counts.cases.sum()) < 1:
+        raise InputError(
+            f"The cases add up to {total:.2g}. With {name}, give counts and not rates."
+        )
     faults = {
         "are negative": counts.cases < 0,
         f"have no {name} to arise in": (counts.cases > 0) & (counts.population == 0),

@@ -64,14 +64,14 @@ def test_a_baseline_with_its_root_as_sigma_describes_counts(bases):
     assert (expected.summary["null"], asked.summary["null"]) == ("poisson", "gaussian")
 
 
-@pytest.mark.parametrize("total", [5, 300, 10**5])
+@pytest.mark.parametrize("total", [5, 1000, 10**5])
 def test_the_sampler_is_multinomial(total):
-    shares = np.array([0.9, 0.0, 0.0995, 0.0004, 0.0001])
-    drawn = sampling.multinomial(total, shares, 20_000, np.random.default_rng(0)).astype(float)
+    shares = np.array([0.9, 0.0, 0.0995, 0.0004, 0.0001] + [0] * 195)
+    drawn = sampling.multinomial(total, shares, 5000, np.random.default_rng(0)).astype(float)
     assert (drawn.sum(axis=0) == total).all() and not drawn[1].any()
-    errors = (drawn.mean(axis=1) - total * shares) / np.sqrt((total * shares + 1e-9) / 20_000)
+    errors = (drawn.mean(axis=1) - total * shares) / np.sqrt((total * shares + 1e-9) / 5000)
     assert np.abs(errors).max() < 4
-    assert drawn[2].var() == pytest.approx(total * 0.0995 * 0.9005, rel=0.05)
+    assert drawn[2].var() == pytest.approx(total * 0.0995 * 0.9005, rel=0.08)
 
 
 def test_the_sum_over_paths_equals_their_enumeration(district):

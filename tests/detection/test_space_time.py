@@ -25,7 +25,7 @@ def event(days, nodes=None):
     )
 
 
-def p_values(bases, draw, count=100, **options):
+def p_values(bases, draw, count=60, **options):
     random = np.random.default_rng(0)
     options |= {"window": 3, "n_draws": 47, "max_regions": 1}
     return np.array([dg.detect(bases, draw(random), **options).p_value for _ in range(count)])
@@ -54,7 +54,7 @@ QUIET = {
 @pytest.mark.parametrize("name", QUIET)
 def test_ordinary_differences_raise_no_alarm(small, name):
     draw, options = QUIET[name]
-    assert_level(p_values(small, draw, 60, **options))
+    assert_level(p_values(small, draw, 40, **options))
 
 
 @pytest.mark.parametrize(

@@ -72,8 +72,10 @@ class Dispersion(NamedTuple):
 
 
 def rounded_at_random(cases: Array, random: np.random.Generator) -> Array:
-    """Whole numbers with the same means."""
-    return np.floor(cases + random.random(cases.shape))
+    """Whole numbers with the same means, and with the same total to within 1."""
+    fractions, wholes = np.modf(cases)
+    steps = np.diff(np.floor(fractions.cumsum() + random.random()), prepend=0)
+    return np.asarray(wholes + steps.reshape(cases.shape))
 
 
 def _extra_variance(counts: Counts) -> Array:

@@ -31,6 +31,9 @@ def multinomial(total: int, shares: Array, lanes: int, random: np.random.Generat
     Independent Poisson counts deal most of the cases, which is exact and suits vector lanes, and
     the rest are dealt one by one. The former exceed the total about once in a billion columns.
     """
+    if 6 * np.sqrt(total) > len(shares):  # Too many would be left to deal one by one.
+        drawn = random.multinomial(total, shares, lanes)
+        return np.ascontiguousarray(drawn.T, np.float32)
     cases, dealt = poisson(shares * max(total - 6 * np.sqrt(total), 0), lanes, random)
     columns = np.repeat(np.arange(lanes), np.maximum(total - dealt, 0))
     bounds = np.cumsum(shares)

@@ -6,7 +6,8 @@ import numpy as np
 
 from distgw.core.arrays import Array
 
-MAX_SWEEPS, TOLERANCE = 50, 1e-4
+MAX_SWEEPS, TOLERANCE = 50, 0.01
+"""A fit ends once a sweep moves no total by more than this many standard deviations."""
 
 
 class Counts:
@@ -80,7 +81,7 @@ def fit_rates(cases: Array, population: Array) -> Array:
     for _ in range(MAX_SWEEPS):
         by_node = ratio(node_totals, population @ by_day)
         before, by_day = by_day, ratio(day_totals, by_node @ population)
-        if np.allclose(by_day, before, rtol=TOLERANCE, atol=0):
+        if (np.abs(by_day - before) * np.sqrt(day_totals) <= TOLERANCE * by_day).all():
             break
     return np.asarray(by_node[:, None] * population * by_day)
 
@@ -102,7 +103,7 @@ def _fit_odds(cases: Array, trials: Array) -> Array:
             # The small term keeps the odds finite where no trial or every trial is a case.
             factor = (found + 1e-6) / (fit + 1e-6) * (total - fit + 1e-6) / (total - found + 1e-6)
             odds *= factor
-            change = max(change, np.abs(found - fit).max() / max(found.max(), 1))
+            change = max(change, (np.abs(found - fit) / np.sqrt(found + 1)).max())
         if change < TOLERANCE:
             break
     return trials * odds / (1 + odds)
