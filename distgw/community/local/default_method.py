@@ -39,7 +39,7 @@ def expand_by_default(
         swept = size = core
         if (
             is_too_spread(sweep, settings.teleport, core, spread)
-            or 1 < core < SHOWN * settings.min_size
+            or core < SHOWN * settings.min_size
         ):
             swept, size = widen(graph, space, settings, core, spread)
     else:

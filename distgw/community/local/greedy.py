@@ -1,4 +1,4 @@
-"""The first step of the default method: grow the seeds into a cohesive core, and fill it in."""
+"""The default method's core: grow the seeds into a cohesive core, and fill it in."""
 
 import numpy as np
 

@@ -1,7 +1,7 @@
 """The default method: scan the resolutions, pick a level, and nest the others around it."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from distgw.community.multiscale.moves import MAX_SWEEPS, moved
 from distgw.community.multiscale.picking import (
     ScanScores,
     best_of_equal_count,
+    clarity_when_whole,
     is_worth_splitting,
     pick_scales,
 )
@@ -22,12 +23,29 @@ from distgw.graph.quotient import count, owner_of, singletons
 from distgw.runtime import Facts, Part, Run
 
 
+class ScanFacts(TypedDict):
+    saving: float
+    n_scales: int
+    is_large: bool
+
+
+class PickFacts(TypedDict):
+    scale: int
+    """That of the largest component."""
+    lag: int
+    """By how many scales the finest-resolved component is behind that one."""
+    level: tuple[int, float, float]
+    """The count, stability and resolution."""
+    clarity: float | None
+
+
 def scan_and_nest(run: Run, search: Search) -> Facts:
     variants = [search, search._replace(is_tempered=True)][: 1 + search.graph.weighted]
-    scans = run.round("scan", _scan_part, variants)
+    scans: list[ScanFacts] = run.round("scan", _scan_part, variants)
     best = int(np.argmax([scan["saving"] for scan in scans if scan]))
     search, n_scales = variants[best], scans[best]["n_scales"]
-    pick = run.once("pick", _count_part if search.n_communities else _pick_part, search, n_scales)
+    choose = _count_part if search.n_communities else _pick_part
+    pick = cast(PickFacts, run.once("pick", choose, search, n_scales))
     scale, stride = pick["scale"], 1 + scans[best]["is_large"]
     sides = [range(scale - stride, -1, -stride), range(scale + 1, n_scales + pick["lag"])]
     nested = run.round("nest", _nest_part, sides, search, n_scales)
@@ -79,25 +97,23 @@ def _pick_part(search: Search, n_scales: int) -> Part:
 
     scales, clarities = pick_scales(scores, may_split, agreement_at)
     is_split = may_split & is_worth_splitting(clarities, node_shares)
-    is_split &= scores.at(scales).effective_counts > 1
+    is_split &= scores.at(scales).modularities > 1e-9
     scales[~is_split] = scales[main]
     membership = table.combined(search.scanned, scales)
     stabilities = np.where(is_split, rivals.agreements(membership, scales).max(axis=0), 1)
+    at_pick = scanner.shifted(scales - scales[main])
     for rival in rivals.at(scales):
-        membership = scanner.shifted(scales - scales[main]).improved(
-            membership, rival, scales[main]
-        )
+        membership = at_pick.improved(membership, rival, scales[main])
     membership = network.connected(np.where(is_split[table.row], membership, np.int32(-1)))
 
-    # A whole component is a sure community, unless it is most of the graph.
-    clarities = np.where(is_split, clarities, np.interp(node_shares, [0.75, 1], [1, 0]))
+    clarities = np.where(is_split, clarities, clarity_when_whole(table))
     stability = 1 - float(node_shares @ (1 - stabilities))
     level = [count(membership), stability, scanner.resolution(scales[main])]
     return _picked(membership, scales, main, level) | {"clarity": float(node_shares @ clarities)}
 
 
 def _picked(membership: Array, scales: Array, main: int, level: list[Any]) -> Facts:
-    """The levels' resolutions are those of the `main` component, and the others keep in step."""
+    """The levels' resolutions are those of the `main` component, and the others' are in proportion."""
     shifts = scales - scales[main]
     return {
         "membership": membership,

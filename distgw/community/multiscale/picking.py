@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from distgw.community.multiscale.component_table import MIN_NODES, ComponentTable
 from distgw.core.arrays import Array
 
 NEAR_PEAK, FAR_FROM_PEAK = 0.85, 0.45
@@ -115,6 +116,12 @@ def is_worth_splitting(clarities: Array, node_shares: Array) -> Array:
     small cloud of points is often lumpy enough to seem clear.
     """
     return np.asarray(clarities >= np.interp(node_shares, [0.25, 1], [0.9, 0]))
+
+
+def clarity_when_whole(table: ComponentTable) -> Array:
+    """A whole component is a sure community, unless it is most of the graph."""
+    sizes = np.append(min(table.n_nodes[0], MIN_NODES - 1), table.n_nodes[1:])
+    return np.interp(sizes / max(table.n_nodes.sum(), 1), [0.75, 1], [1, 0])
 
 
 def best_of_equal_count(savings: Sequence[float], effective_counts: Sequence[float]) -> int:

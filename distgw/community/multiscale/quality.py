@@ -82,7 +82,7 @@ class Fit(NamedTuple):
 
     @property
     def modularity(self) -> float:
-        """Of a graph that is taken as a whole, as are the next three."""
+        """This and the next three scores are for a graph that is taken as a whole."""
         return float(self.modularities.sum())
 
     @property

@@ -78,3 +78,9 @@ def test_real_classes_are_found(data, name, least):
     edges, labels = (data / f"labelled/{name}.{each}.csv.gz" for each in ("edges", "labels"))
     graph = dg.as_graph(edges)
     assert dg.evaluate.scores(graph, dg.communities(graph), labels)["ari"] > least
+
+
+def test_small_components_are_clear_and_a_complete_bipartite_graph_is_whole():
+    assert dg.communities(blocks(60, 3, 1, 0)).clarity == 1
+    found = dg.communities([(a, b) for a in range(20) for b in range(20, 50)])
+    assert (len(found), found.clarity) == (1, 0)
