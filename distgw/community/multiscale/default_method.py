@@ -113,7 +113,7 @@ def _pick_part(search: Search, n_scales: int) -> Part:
 
 
 def _picked(membership: Array, scales: Array, main: int, level: list[Any]) -> Facts:
-    """The levels' resolutions are those of the `main` component, and the others' are in proportion."""
+    """A level's resolution is the `main` component's, and those of the others are in proportion."""
     shifts = scales - scales[main]
     return {
         "membership": membership,

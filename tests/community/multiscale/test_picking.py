@@ -26,7 +26,7 @@ def test_clouds_of_points_are_not_cut_into_tiles(gap):
     graph, classes = clouds([[0, 0], [gap, 0], [0, gap], [gap, gap]], 500)
     found = dg.communities(graph)
     assert dg.evaluate.ari(found, classes) > 0.95
-    assert found.clarity > 0.6
+    assert found.clarity > 0.9
 
 
 @pytest.mark.parametrize(
