@@ -15,8 +15,9 @@ from distgw.core.arrays import Array, frozen
 from distgw.core.errors import InputError, name_some, option
 from distgw.core.labels import Labels, as_labels, as_numpy, as_text, as_vector
 from distgw.graph.labels import NodeResult
-from distgw.tables.columns import Column, column_named, node_column
+from distgw.tables.columns import Column, column_named
 from distgw.tables.frames import column_names, from_arrow, is_a, is_sparse
+from distgw.tables.node_columns import node_column
 from distgw.tables.spelling import as_meant, integers_or_text, unescaped
 
 

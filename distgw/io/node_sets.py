@@ -26,9 +26,9 @@ from distgw.io.formats.parquet import parquet_table
 from distgw.io.node_tables import read_cells, read_node_table, table_of
 from distgw.io.text.sheets import Sheet
 from distgw.runtime import Location
-from distgw.tables.columns import class_column
 from distgw.tables.frames import column_names, from_arrow, with_named_index
 from distgw.tables.names import names_classes, names_nodes
+from distgw.tables.node_columns import class_column
 from distgw.tables.numerals import is_number
 
 

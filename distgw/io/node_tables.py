@@ -23,10 +23,11 @@ from distgw.io.formats.parquet import parquet_table
 from distgw.io.text.layout import TextOptions, find_layout
 from distgw.io.text.sheets import Sheet, read_sheet
 from distgw.runtime import method
-from distgw.tables.columns import ROWS_JUDGED, Column, column_named, node_column
+from distgw.tables.columns import ROWS_JUDGED, Column, column_named
 from distgw.tables.frames import from_arrow
 from distgw.tables.header import NodeTable, Row, SetTable
 from distgw.tables.names import names_nodes
+from distgw.tables.node_columns import node_column
 
 
 class NodeTableOptions(Options):

@@ -46,7 +46,10 @@ class TableKind(ABC):
     def fits(self, row: Row, below: Rows) -> bool:
         """Whether a row is as wide as a header. R gives its column of row names no name."""
         width = usual_width(below)
-        return max(width - 1, min(width, 2)) <= len(row) <= max(map(len, below))
+        return len(row) >= max(width - 1, min(width, 2))
+
+    def likeliest_header(self, rows: Rows, candidates: list[int]) -> int:
+        return candidates[-1]
 
     def are_marks_comments(self, marked: Rows, plain: Rows) -> bool | None:
         """Whether rows that start with # or % are comments, or None if that is open."""
@@ -67,9 +70,9 @@ def find_top(rows: Rows, kind: TableKind, header: bool | None) -> Top:
     fitting = [i for i in range(n_words) if kind.fits(rows[i], body)]
     if not fitting:
         return Top(n_words, bool(header))
-    fullest = max(reversed(fitting), key=lambda i: len(set(rows[i]) - GAP_WORDS))
-    if n_words < len(rows) and _heads(rows[fullest], body, _is_reading):
-        return Top(fullest, True)
+    likeliest = kind.likeliest_header(rows, fitting)
+    if n_words < len(rows) and _heads(rows[likeliest], body, _is_reading):
+        return Top(likeliest, True)
     row, below = rows[fitting[0]], rows[fitting[0] + 1 :]
     which = all if len(row) < 3 else any  # Of two columns, one may hold the codes of any edge.
     heads_codes = len(below) >= MIN_ROWS_OF_CODES and _heads(row, below, _is_code, which)
@@ -184,6 +187,10 @@ class NodeList(NodeTable):
 
 class SeriesTable(TableKind):
     """Readings, by time and by series."""
+
+    def likeliest_header(self, rows: Rows, candidates: list[int]) -> int:
+        """The names of the series matter, so a row of units below them is not taken for them."""
+        return max(candidates, key=lambda i: len(set(rows[i]) - GAP_WORDS))
 
     def is_header(self, row: Row, below: Rows, above: Rows = ()) -> bool:
         return any(map(names.names_times, row)) and len(row) >= max(usual_width(below or [row]), 2)

@@ -110,7 +110,7 @@ def names_entity(name: str) -> bool:
 
 def names_relative(name: str) -> bool:
     """Whether this names the other end of an edge, as `friend` does."""
-    return _RELATIVES.fullmatch(plain(name)) is not None
+    return _RELATIVES.fullmatch(plain(name).removesuffix("id")) is not None
 
 
 def names_weights(name: str) -> bool:

@@ -24,6 +24,7 @@ def as_lists(sets):
     ("kind", "text"),
     [
         ("integers", "node,value / 30,4 / 0,1.5 / 10, / 20,-3"),
+        ("integers", "station,level / -,- / 30,4 / 0,1.5 / 10, / 20,-3"),
         ("integers", "30 4 / 0 1.5 / 10 NaN / 20 -3"),
         ("integers", "Readings in May /  / station;level / 30;4 / 0;1,5 / 10;NA / 20;-3"),
         ("integers", ",0 / 30,4 / 0,1.5 / 10, / 20,-3"),

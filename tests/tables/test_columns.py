@@ -37,6 +37,7 @@ def in_every_form(tmp_path, text):
         "from,to,source,target / 1990,1991,1,2 / 1991,1992,2,3 / 1992,1993,3,4",
         "start_time,end_time,who,whom / 1,2,1,2 / 2,3,2,3 / 3,4,3,4",
         "user_id,friend_id / 1,2 / 2,3 / 3,4",
+        "n,user_id,friend_id / 1,1,2 / 2,2,3 / 3,3,4",
     ],
 )
 def test_names_or_shared_labels_show_the_ends(tmp_path, text):

@@ -28,6 +28,8 @@ def find_matrix(file: File, options: ReadOptions) -> pd.DataFrame | None:
     if len(layout.sample) > layout.width and not (options.bipartite and has_corner):
         return None
     table = _read(file, layout, options)
+    if len(table) > 2 and {*table.index} == {*table.columns} and layout.names:
+        return table  # Even if an entry is faulty.
     matrix = as_adjacency(table, options.edges, file.name)
     is_bare = matrix is not None and not layout.names and isinstance(table.index, pd.RangeIndex)
     if is_bare and np.trace(table.to_numpy()) and not table.equals(table.T):
@@ -60,8 +62,8 @@ def _matrix_layout(file: File, options: ReadOptions) -> Layout | None:
         is_odd = len(top) == width - 1 or len(rows) == width > 3 or not is_number(top[-1])
         if (has_corner or is_odd) and len(set(top)) == len(top):
             layout = layout.with_header()
-    are_numbers = all(is_number(cell) or not cell for row in layout.sample for cell in row[1:20])
-    return layout if layout.sample and layout.width > 2 and are_numbers else None
+    are_numbers = [is_number(cell) or not cell for row in layout.sample for cell in row[1:20]]
+    return layout if are_numbers and layout.width > 2 and np.mean(are_numbers) > 0.8 else None
 
 
 def _read(file: File, layout: Layout, options: ReadOptions) -> pd.DataFrame:
