@@ -235,7 +235,7 @@ def _starts_alike(entries: Entries, code: Integer, low: Integer, high: Integer) 
 
 @helper
 def _holds(entries: Entries, code: Integer, data: Array, start: int, length: int) -> bool:
-    own, stop = entries.offsets[code], entries.offsets[code + np.uint64(1)]
+    own, stop = int(entries.offsets[code]), int(entries.offsets[code + np.uint64(1)])
     return bool(stop - own == length and _equal(entries.data, own, data, start, length))
 
 

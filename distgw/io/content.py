@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Generator, Iterator, Sequence
 from functools import partial
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
 from dask.utils import format_bytes
@@ -74,15 +74,13 @@ def _joined(file: File, chunks: Iterator[bytes]) -> bytes:
     return content.getvalue()
 
 
-@contextlib.contextmanager
-def _in_utf8(file: File, encoding: str) -> Iterator[Any]:
+def _utf8_chunks(file: File, encoding: str, size: int) -> Generator[bytes, None, None]:
     if file.suffix == WORKBOOK:
-        yield io.BytesIO(
-            _joined(file, sheet_as_text(file.name, whole(file), partial(check_fits, file)))
-        )
+        yield from sheet_as_text(file.name, whole(file), partial(check_fits, file))
         return
     with opened(file) as raw:
-        yield pa.transcoding_input_stream(pa.PythonFile(raw, "r"), encoding, "utf-8")
+        stream = pa.transcoding_input_stream(pa.PythonFile(raw, "r"), encoding, "utf-8")
+        yield from iter(lambda: stream.read(size), b"")
 
 
 def check_encoding(encoding: str | None) -> None:
@@ -100,9 +98,9 @@ def encoding_of(file: File, encoding: str | None) -> str:
 
 def text_blocks(file: File, encoding: str, size: int = 0) -> Generator[bytes, None, None]:
     """The whole file in UTF-8, in blocks that end where lines do."""
-    with _in_utf8(file, encoding) as stream:
+    with contextlib.closing(_utf8_chunks(file, encoding, size or BLOCK_BYTES)) as chunks:
         rest = b""
-        while chunk := stream.read(size or BLOCK_BYTES):
+        for chunk in chunks:
             text = rest + chunk
             cut = (text.rfind(b"\n") + 1) or (text.rfind(b"\r", 0, -1) + 1)
             rest = text[cut:]

@@ -54,6 +54,10 @@ def as_seed_sets(graph: NodeResult, source: Any) -> Ragged:
 def as_node_set(graph: NodeResult, source: Any) -> Array:
     """The positions of the nodes in a list, table or file, or of those where a mask is true."""
     if isinstance(source, str | os.PathLike):
+        file = one_file(source)
+        names = read_cells(graph, file, sets=True).names if format_of(file) == "edges" else None
+        if len(names or []) > 1 and sum(map(names_nodes, names or [])) == 1:
+            return graph.positions(read_node_table(graph, source).index)
         return as_seed_sets(graph, source).values
     source = from_arrow(source)
     if isinstance(source, pd.DataFrame):

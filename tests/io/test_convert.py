@@ -207,3 +207,12 @@ def test_no_dask_partition_reaches_the_client(client, tmp_path, monkeypatch):
     monkeypatch.setattr(edge_blocks.EdgeBlock, "__new__", None)  # No block can be made here.
     table = dd.from_map(partition, [0, 50, 100]).persist()
     assert size(dg.as_graph(table, client=client, out=tmp_path / "store")) == (151, 150)
+
+
+def test_ways_to_name_the_nodes_of_a_subgraph(tmp_path):
+    graph = dg.as_graph([("a", "b"), ("b", "c")])
+    table = pd.DataFrame({"size": [4, 5], "id": ["c", "b"]})
+    table.to_csv(tmp_path / "table.csv", index=False)
+    mask = pd.Series({"c": True, "b": True, "a": False})
+    for nodes in (table, table["id"], mask, tmp_path / "table.csv", written(tmp_path, "c / b")):
+        assert edges(dg.subgraph(graph, nodes)) == [("b", "c")]

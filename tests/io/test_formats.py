@@ -255,3 +255,8 @@ def test_workbooks(tmp_path):
         table.to_excel(book, sheet_name="June")
     with pytest.raises(dg.DistgwError, match="'May', 'June'"):
         dg.read_graph(tmp_path / "two.xlsx")
+
+
+def test_binary_labels_in_parquet(tmp_path):
+    pd.DataFrame({"source": [b"a"], "target": ["é".encode()]}).to_parquet(tmp_path / "a.parquet")
+    assert edges(dg.read_graph(tmp_path / "a.parquet")) == [("a", "é")]
