@@ -11,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distgw.core.arrays import Array, offsets_of
+from distgw.core.docstrings import documented
 from distgw.core.errors import InputError, option
 from distgw.core.labels import as_text
 from distgw.core.urls import absolute
 from distgw.graph.graph import Graph
 from distgw.graph.labels import NodeSets
+from distgw.graph.types import GraphLike
 from distgw.io.attach import table_of
 from distgw.io.convert import as_graph
 from distgw.io.files import File, created
@@ -26,14 +28,28 @@ from distgw.tables.spelling import ISOLATED, escaped, joined
 Writer = Callable[[Any, IO[bytes]], None]
 
 
-def export(result: Any, target: Location, *, graph: Any = None, overwrite: bool = False) -> None:
+@documented
+def export(
+    result: Any, target: Location, *, graph: GraphLike | None = None, overwrite: bool = False
+) -> None:
     """Write a graph, result or table to a file, which appears whole or not at all.
 
-    The name's ending gives the format: `.csv`, `.tsv`, `.parquet`, `.graphml`, or `.cmty.txt` for a
-    community on each line. A further ending such as `.gz` compresses it.
+    Parameters
+    ----------
+    result : Graph, result or DataFrame
+    target : str or path
+        The name's ending gives the format: `.csv`, `.tsv`, `.parquet`, `.graphml`, or `.cmty.txt`
+        for a community on each line. A further ending such as `.gz` compresses it.
+    graph : GraphLike, optional
+        For GraphML, the graph whose nodes or edges are to carry the result as attributes.
+    overwrite : bool, default False
+        Whether to replace a file of that name.
 
-    Args:
-        graph: For GraphML, the graph whose nodes or edges are to carry the result as attributes.
+    Examples
+    --------
+    >>> dg.export(dg.as_graph([("a", "b")]), "pair.csv")
+    >>> pd.read_csv("pair.csv").to_numpy().tolist()
+    [['a', 'b']]
     """
     file = File(absolute(target), 0)
     write = _writer(file, graph)

@@ -1,5 +1,6 @@
 """The edges of objects in memory: matrices, tables, and other libraries' graphs."""
 
+from collections.abc import Iterator, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,9 +87,10 @@ def _as_table(source: Any, options: EdgeOptions) -> Any:
         return source.reset_index()
     if isinstance(source, pd.DataFrame) or is_sparse(source):
         return source
+    source = list(source) if isinstance(source, Iterator | Set) else source
     is_rows = isinstance(source, list | tuple) and all(map(is_collection, source))
     if is_rows:
-        table = pd.DataFrame([*map(list, source)], dtype=object)
+        table = pd.DataFrame([*map(list, source)] or np.empty((0, 2)), dtype=object)
         is_wide = min(table.shape) > 3 and is_adjacency(np.asarray(table.infer_objects()))
         return np.asarray(table.infer_objects()) if is_wide else _edges_in_rows(table, options)
     if not (hasattr(source, "__array__") and np.ndim(source) == 2):
@@ -119,6 +121,11 @@ def _is_matrix(array: Array, options: EdgeOptions) -> bool:
 def _edges_in_rows(table: pd.DataFrame, options: EdgeOptions) -> pd.DataFrame:
     """Two long rows are sources above targets, as PyTorch Geometric keeps them."""
     n_rows, width = table.shape
+    if n_rows == 3 and width > 4 and options.columns is None:
+        raise InputError(
+            f"Three rows of {width} may be edges, or sources, targets and weights. Transpose them, "
+            f"or name the ends with {option('columns')}."
+        )
     if n_rows != 2 or width < 3 or options.columns is not None or type(options.weight) is int:
         return table
     if width > 3:

@@ -1,8 +1,10 @@
 """Values on nodes, as users give them."""
 
+import contextlib
 import os
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from distgw.core.arrays import Array
@@ -28,12 +30,21 @@ def as_signal(graph: NodeResult, source: Any, what: str = "signal") -> Any:
     table = read_node_table(graph, source) if is_file else labelled(graph, source, what)
     if not isinstance(table, pd.DataFrame):
         return table
-    table = table.infer_objects()
+    table = table if is_file else _with_numbers(table)
     are_kept = [dtype.kind in "biufc" for dtype in table.dtypes]
     for name, column in table.loc[:, [not is_kept for is_kept in are_kept]].items():
         _refuse_numbers(name, column.dropna().astype(str), what, is_needed=not any(are_kept))
     numbers = table.loc[:, are_kept]
     return numbers.squeeze("columns") if is_file or not all(are_kept) else numbers
+
+
+def _with_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """Columns of objects as floats, where all are numbers: decimals, or numbers as text."""
+    table = table.copy(deep=False)
+    for place in np.flatnonzero([dtype.kind == "O" for dtype in table.dtypes]):
+        with contextlib.suppress(TypeError, ValueError):
+            table.isetitem(place, table.iloc[:, place].to_numpy(np.float64, na_value=np.nan))
+    return table
 
 
 def _refuse_numbers(name: object, cells: pd.Series, what: str, is_needed: bool) -> None:

@@ -115,13 +115,13 @@ def _find_ends(head: Head, free: list[int], options: EdgeOptions) -> Pair:
     if has_two_kinds and options.bipartite is not None:
         return kinds[0], kinds[1]
     likely = [pair[1:] for pair in pairs if pair.certainty == Certainty.LIKELY]
+    if likely:  # Beside the ids of the ends, their names are no rival pair.
+        free = [i for i in free if not known.plain(names[i]).endswith("name")]
     likely = likely or _entity_and_relative(names, free)
     found = None if sure else _ends_by_values(head, free[:COLUMNS_JUDGED], likely, options.weight)
     if found is not None:
         return found
-    candidates = [*dict.fromkeys(pair[1:] for pair in pairs)] or [
-        (free[0], free[1]) if free[1:] else (0, 1)
-    ]
+    candidates = [*dict.fromkeys(pair[1:] for pair in pairs)]
     raise _open_ends(head, candidates, kinds if has_two_kinds else ())
 
 
@@ -134,7 +134,7 @@ def _entity_and_relative(names: Sequence[str], free: list[int]) -> list[Pair]:
 
 def _open_ends(head: Head, candidates: Sequence[Sequence[int]], kinds: Sequence[int]) -> InputError:
     examples = " or ".join(option("columns", head.shown(pair)) for pair in candidates[:3])
-    advice = f"Name them, as in {examples}."
+    advice = f"Name them with {examples or option('columns')}."
     if kinds:
         advice += (
             f" If edges join the two kinds {head.shown(kinds)}, pass {option('bipartite', True)}."

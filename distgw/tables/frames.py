@@ -75,7 +75,7 @@ def as_adjacency(frame: pd.DataFrame, options: EdgeOptions, where: str) -> pd.Da
     if is_square and not is_numbered and {*map(spelled, as_vector(frame.index))} == {*names}:
         order = pd.Index(names).get_indexer_for([*map(spelled, as_vector(frame.index))])
         return frame.iloc[:, order].set_axis(frame.index, axis="columns")
-    if is_named:
+    if is_named or not frame.index.is_unique:
         return None
     if options.bipartite and frame.columns.name is not None:  # A pivot table.
         return frame
@@ -91,7 +91,7 @@ def as_adjacency(frame: pd.DataFrame, options: EdgeOptions, where: str) -> pd.Da
         is_labelled = {*frame.index} == {*range(len(frame))}
         matrix = frame.iloc[:, frame.index] if is_labelled else frame
         return matrix if is_adjacency(matrix.to_numpy()) else None
-    elif is_square and len(frame) > 2 and _is_symmetric(frame.to_numpy()):
+    elif is_square and len(frame) > 2 and looks_like_adjacency(frame.to_numpy()):
         return frame.set_axis(frame.columns)
     return None
 
@@ -101,6 +101,11 @@ def is_adjacency(array: Array) -> bool:
     if array.shape[0] != array.shape[1] or array.dtype.kind not in "biufc":
         return False
     return len(array) not in (2, 3) or (_is_symmetric(array) and not array.trace())
+
+
+def looks_like_adjacency(array: Array) -> bool:
+    """Whether a square table's values show that it is no list of a few edges with many columns."""
+    return _is_symmetric(array) or (len(array) > 3 and not array.diagonal().any())
 
 
 def _is_symmetric(array: Array) -> bool:

@@ -69,8 +69,11 @@ def test_formats_agree_on_real_graphs(data):
         ("a.graph", "3 2 010 0 / 7 2 / 7 1 3 / 7 2", 3, [(1, 2), (2, 3)]),
         ("a.txt", "c note / p edge 4 2 / n 1 5 / e 1 2 / c more / e 3 2", 4, [(1, 2), (2, 3)]),
         ("a.txt", "p sp 3 2 / a 1 2 7 / a 2 1 7", 3, [(1, 2, 7)]),
+        ("a.txt", "a 1 2 7 / a 2 3 1 / a 3 1 4", 3, [(1, 2, 7), (1, 3, 4), (2, 3, 1)]),
         ("a.gr", "p tw 3 1 / 1 3", 3, [(1, 3)]),
         ("a.txt", "1 pp 2 / 2 pd 3 / 3 pp 1 4", 4, [(1, 2), (1, 3), (2, 3), (3, 4)]),
+        ("a.txt", "1 pp 2", 2, [(1, 2)]),
+        ("a.txt", "a likes b / b likes c / c knows a", 3, [("a", "b"), ("a", "c"), ("b", "c")]),
         ("a.sif", "a b\tpp\tc\td / e", 4, [("a b", "c"), ("a b", "d")]),
         (
             "a.net",

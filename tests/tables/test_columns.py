@@ -30,6 +30,7 @@ def in_every_form(tmp_path, text):
     "text",
     [
         "ride_id,bike_type,start_station_id,end_station_id / R0X,old,1,2 / R1X,old,2,3 / R2X,e,3,4",
+        "start_dock_name,start_dock_id,end_dock_name,end_dock_id / A,1,B,2 / B,2,C,3 / C,3,D,4",
         "trip,kind,here,there / R0X,old,1,2 / R1X,old,2,3 / R2X,e,3,4",
         "score,left,right / 0.5,1,2 / 0.25,2,3 / 0.5,3,4",
         "source_name,target_id,source_id,target_name / a,2,1,b / b,3,2,c / c,4,3,d",
@@ -118,6 +119,13 @@ def test_a_line_of_sizes(tmp_path, sizes, first):
     with pytest.raises(dg.DistgwError, match="header=True"):
         read(tmp_path, text)
     assert edges(read(tmp_path, text, header=True)) == edges(dg.as_graph(peer))
+
+
+def test_a_line_of_sizes_above_weights(tmp_path):
+    text = "3 2 / 1 2 0.5 / 2 3 1"
+    with pytest.raises(dg.DistgwError, match="header=True"):
+        read(tmp_path, text, weight=2)
+    assert edges(read(tmp_path, text, weight=2, header=True)) == [(1, 2, 0.5), (2, 3, 1)]
 
 
 @pytest.mark.parametrize(

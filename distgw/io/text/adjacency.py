@@ -11,7 +11,7 @@ from distgw.io.files import File
 from distgw.io.text.dialects import ReadOptions
 from distgw.io.text.layout import Layout, find_layout
 from distgw.io.text.sheets import read_sheet
-from distgw.tables.frames import as_adjacency
+from distgw.tables.frames import as_adjacency, looks_like_adjacency
 from distgw.tables.header import EdgeTable, usual_width
 from distgw.tables.numerals import is_number
 from distgw.tables.spelling import as_meant
@@ -32,7 +32,7 @@ def find_matrix(file: File, options: ReadOptions) -> pd.DataFrame | None:
         return table  # Even if an entry is faulty.
     matrix = as_adjacency(table, options.edges, file.name)
     is_bare = matrix is not None and not layout.names and isinstance(table.index, pd.RangeIndex)
-    if is_bare and np.trace(table.to_numpy()) and not table.equals(table.T):
+    if is_bare and not looks_like_adjacency(table.to_numpy()):
         return None  # Four edges with a weight and a time are square too.
     return matrix
 

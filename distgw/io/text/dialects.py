@@ -21,7 +21,7 @@ from distgw.tables.columns import (
     WeightOption,
     edge_columns,
 )
-from distgw.tables.header import EdgeTable, Row, usual_width
+from distgw.tables.header import EdgeTable, Row
 from distgw.tables.numerals import decimal_mark, is_number
 
 THIRD_COLUMN = 2
@@ -29,6 +29,8 @@ DIMACS = re.compile(
     rb"(?:(?:c(?:[ \t][^\r\n]*)?)?(?:\r\n|\r|\n))*+p +[a-z]+ +(\d{1,18}) +(\d{1,18})\b"
 )
 
+_SIF_TYPES = {"pp", "pd", "pr", "rc", "cr", "gl", "pm", "mp"}
+"""The types of interaction that Cytoscape's manual lists."""
 _KONECT = re.compile(rb"\s*% *(sym|asym|bip)[ \t]+(\w*(?:weighted|signed|positive|dynamic))\b")
 _ATTRIBUTES = re.compile(rb"[ \t,;]\{(?:\}|'[^\r\n]*)")
 
@@ -89,11 +91,16 @@ def inspect_edge_list(file: File, options: ReadOptions) -> EdgeList | None:
     layout = _edge_layout(file, text, options)
     if not layout.sample:
         return None
+    if _is_sif(layout, options):
+        return inspect_sif(file, options)
     width = max(
         layout.width, 1 if layout.names else 2
     )  # Parsing then says where a node is missing.
     if konect := _KONECT.match(text):
         options = _with_konect(options, konect, width)
+    elif _has_dimacs_rows(layout, options):
+        weight = 3 if width == 4 and options.weight is None else options.weight
+        options = options._replace(columns=(1, 2), weight=weight)
     head = _head(file, text, layout, width)
     columns = edge_columns(head, options.edges)
     weights = [] if columns.weight is None else head.cells(columns.weight)[: len(layout.sample)]
@@ -107,10 +114,19 @@ def inspect_edge_list(file: File, options: ReadOptions) -> EdgeList | None:
         options.bipartite,
         two_kinds(head, columns, options.edges),
         attribute,
-        has_many_targets=(layout.names, options.columns, width, columns)
-        == (None, None, 3, (0, 2, None))
-        and layout.syntax.separator in " \t",
     )
+
+
+def _is_sif(layout: Layout, options: ReadOptions) -> bool:
+    types = {row[1] for row in layout.sample if len(row) > 2}
+    is_plain = not (layout.names or options.columns or options.weight)
+    return is_plain and layout.syntax.separator in " \t" and bool(types) and types <= _SIF_TYPES
+
+
+def _has_dimacs_rows(layout: Layout, options: ReadOptions) -> bool:
+    """Whether rows such as `a 1 2 7` come without their line of sizes."""
+    rows = (re.fullmatch(r"e \d+ \d+|[ae] \d+ \d+ \S+", " ".join(row)) for row in layout.sample)
+    return not (layout.names or options.columns or options.weight in (1, 2)) and all(rows)
 
 
 def _edge_layout(file: File, text: bytes, options: ReadOptions) -> Layout:
@@ -119,8 +135,9 @@ def _edge_layout(file: File, text: bytes, options: ReadOptions) -> Layout:
         type(c) is str for c in (options.weight, *(options.columns or ()))
     ):
         layout = layout.with_header()
-    if layout.names and len(layout.names) != usual_width(layout.sample or [layout.names]):
-        return layout._replace(names=None) if all(map(str.isdigit, layout.names)) else layout
+    numbers = [name for name in layout.names or [] if name]
+    if "".join(numbers).isdigit() and numbers != [*map(str, range(len(numbers)))]:
+        return layout._replace(names=None)  # A line of sizes names no columns.
     if layout.names or options.header is not None or not layout.sample:
         return layout
     top, *body = layout.sample
