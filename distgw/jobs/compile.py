@@ -86,6 +86,7 @@ def _use_every_method(folder: Path) -> None:
         distgw.sparsify(graph, n_edges=2 * graph.n_nodes, **here)
         distgw.distances(graph, nodes[0], nodes[1:], **here)
         distgw.expand(graph, seeds, **here)
+        distgw.expand(graph, seeds, method="ppr", **here)
         distgw.communities(graph, **here)
         distgw.partition(graph, 2, **here)
         distgw.largest_component(graph, **here)
