@@ -31,7 +31,9 @@ class SubgraphPlan(Plan[Graph]):
     """Keeps some nodes, or else the largest component. Rows stay sorted, so none are moved."""
 
     def size(self, graph: Graph, kept: Array | None) -> Size:
-        return graph.size._replace(other_bytes=COPIES_OF_TEXT * graph.summary.get("label_bytes", 0))
+        return graph.size._replace(
+            other_bytes=(COPIES_OF_TEXT + 1) * graph.summary.get("label_bytes", 0)
+        )
 
     def footprint(self, size: Size) -> Footprint:
         storing = assemble.footprint(size._replace(other_bytes=0))
