@@ -113,7 +113,7 @@ def daily_means(places, n_days):
 
 
 @table
-def false_alarms_in_time(n_tables=400):
+def false_alarms_in_time(n_tables=600):
     """The share of alarms at level 0.05 in tables of 150 nodes by 40 days, with a window of 5."""
     graph, random = dg.generate.knn(150), np.random.default_rng(0)
     bases = dg.tree_wavelets(graph, n_trees=4)
@@ -130,7 +130,8 @@ def false_alarms_in_time(n_tables=400):
     }
     for name, draw in tables.items():
         options = {"window": 5, "n_draws": 79, "max_regions": 1}
-        alarms = [dg.detect(bases, draw(), **options).detected for _ in range(n_tables)]
+        seeds = range(n_tables)  # With one seed, tables of ranks would share one small null.
+        alarms = [dg.detect(bases, draw(), random_seed=seed, **options).detected for seed in seeds]
         yield {"table": name, "alarms": np.mean(alarms), "target": 0.07}
 
 

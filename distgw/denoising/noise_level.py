@@ -142,5 +142,5 @@ def _isolated_share(pairs: Array, differences: Array) -> float:
     counts, sums, n_unequal = (np.bincount(ends, weights) for weights in (None, signs, signs**2))
     is_judged = (counts > 1) & (n_unequal > 0)
     # Two are forgiven, since a clean piece may have a corner that sticks out.
-    n_isolated = np.count_nonzero(is_judged & (np.abs(sums) == counts)) - 2
+    n_isolated = int(np.count_nonzero(is_judged & (np.abs(sums) == counts))) - 2
     return float(max(n_isolated, 0) / max(is_judged.sum(), 1))

@@ -73,7 +73,12 @@ class ReadingsTest(SignalTest):
         return Peak(float(self.statistics_of(self.values[:, None])[0]), nodes)
 
     def region(self, peak: Peak) -> Region:
-        nodes = outline(self.links, self.roots > 0, self._evidence, peak.nodes)
+        nodes, scope = peak.nodes, self.scope
+        if scope.method == "wavelet" and len(scope.haar_bases) == len(scope.bases):
+            # The side of a coarse wavelet can be many times as large as the region in it.
+            best_set = self._scan(self.values[:, None].copy())[1]
+            nodes = max(nodes, best_set, key=lambda each: abs(self._z_value(each)))
+        nodes = outline(self.links, self.roots > 0, self._evidence, nodes)
         return Region(nodes, self._z_value(nodes))
 
     def z_value(self, region: Region) -> float:
