@@ -32,7 +32,7 @@ MAX_RATIO = np.float32(1e18)
 """The product of two ratios must stay within single precision."""
 
 
-class Sweep(NamedTuple):
+class RootedOrder(NamedTuple):
     """The nodes by their distance from a root, each with its neighbours that are nearer."""
 
     order: Array
@@ -43,7 +43,7 @@ class Shapes(NamedTuple):
     links: Any
     balls: dict[int, Any]
     """By size, a sparse matrix whose rows pick a ball's core, and then from column n its fringe."""
-    sweeps: list[Sweep]
+    sweeps: list[RootedOrder]
 
     @property
     def cost(self) -> int:
@@ -109,12 +109,12 @@ def _balls(graph: CSR, size: int, centres: Array) -> Any:
     return scipy.sparse.csr_array(entries, (len(members), 2 * n_nodes))
 
 
-def _sweep(graph: CSR, roots: Array) -> Sweep:
+def _sweep(graph: CSR, roots: Array) -> RootedOrder:
     order, depth = _search_all(graph, roots)
     owners = Ragged(graph.offsets, graph.neighbors).owners()
     is_nearer = depth[graph.neighbors] < depth[owners]
     places = np.argsort(order)[owners[is_nearer]]
-    return Sweep(order, Ragged.grouping(places, graph.neighbors[is_nearer], len(order)))
+    return RootedOrder(order, Ragged.grouping(places, graph.neighbors[is_nearer], len(order)))
 
 
 @kernel
@@ -162,7 +162,7 @@ def _grow(graph: CSR, centres: Array, size: int) -> Array:
 
 
 @kernel
-def _sum_paths(sweep: Sweep, stop: float, ratios: Array, ending: Array) -> Array:
+def _sum_paths(sweep: RootedOrder, stop: float, ratios: Array, ending: Array) -> Array:
     """Set `ending` to the mean ratio of the paths from each node, and return its column sums.
 
     After each node a path stops with the chance `stop`, or steps to a random nearer neighbour.
