@@ -51,7 +51,7 @@ def wavelets(
     return dg.tree_wavelets(graph, tree=tree if named else opened(tree), **options)
 
 
-def _findings(found: dg.Detection) -> Any:
+def _findings(found: "dg.Detection") -> Any:
     """A row for each signal. Regions that have counts or times get a row each."""
     if not (found.summary["counts"] or "window" in found.summary):
         return found.signals

@@ -19,6 +19,9 @@ from distgw.storage.store import as_stored, is_array
 
 R = TypeVar("R", bound=Result)
 
+TEXT_CHUNKS_BYTES = 64 << 20
+"""The chunks of text that are being encoded and written at one time."""
+
 
 class Plan(Options, ABC, Generic[R]):
     """The checked options of one method. A subclass of `Plan[Trees]` makes a `Trees`.
@@ -100,9 +103,8 @@ class Plan(Options, ABC, Generic[R]):
 def with_labels(footprint: Footprint, inputs: Iterable[Result]) -> Footprint:
     """A result carries a copy of its input's text labels, which one task holds while it copies."""
     labels = max((each.summary.get("label_bytes", 0) for each in inputs), default=0)
-    return footprint._replace(
-        task=max(footprint.task, 2 * labels), result=footprint.result + labels
-    )
+    copying = 2 * labels + min(2 * labels, TEXT_CHUNKS_BYTES)
+    return footprint._replace(task=max(footprint.task, copying), result=footprint.result + labels)
 
 
 def _described(value: Any, results: list[Result]) -> Any:

@@ -108,10 +108,11 @@ def printed(line):
 
 
 def test_rows_keep_every_digit_in_a_pipe_and_in_a_file():
-    expected = dg.effective_resistance("edges.txt").to_frame()
-    piped = pd.read_csv(io.StringIO(printed("resistance edges.txt")), sep="\t")
-    assert run("resistance edges.txt -o r.csv")["kind"] == "Resistances"
-    for table in (piped, pd.read_csv("r.csv"), pd.DataFrame(run("resistance edges.txt"))):
+    expected = dg.effective_resistance("edges.txt", method="trees").to_frame()
+    command = "resistance edges.txt --method trees"
+    piped = pd.read_csv(io.StringIO(printed(command)), sep="\t")
+    assert run(f"{command} -o r.csv")["kind"] == "Resistances"
+    for table in (piped, pd.read_csv("r.csv"), pd.DataFrame(run(command))):
         pd.testing.assert_frame_equal(table, expected, rtol=1e-14)
 
 

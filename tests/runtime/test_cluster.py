@@ -74,7 +74,9 @@ def test_a_client_without_a_certificate_is_refused(site):
 def test_threads_and_a_cluster_give_equal_arrays(remote, tmp_path):
     def job(name, **where):
         graph = dg.generate.planted(2000, out=tmp_path / name / "graph", **where)
-        dg.effective_resistance(graph, rtol=0.02, out=tmp_path / name / "edges", **where)
+        dg.effective_resistance(
+            graph, method="trees", rtol=0.02, out=tmp_path / name / "edges", **where
+        )
         return [arrays_of(tmp_path / name / each) for each in ("graph", "edges")]
 
     with dask.config.set(num_workers=1):
@@ -85,9 +87,9 @@ def test_threads_and_a_cluster_give_equal_arrays(remote, tmp_path):
 
 
 def test_a_worker_killed_within_a_part_changes_nothing(remote, graph, tmp_path):
-    dg.effective_resistance(graph, rtol=0.02, out=tmp_path / "calm")
+    dg.effective_resistance(graph, method="trees", rtol=0.02, out=tmp_path / "calm")
     remote.run(arm, tmp_path / "struck", "rough", 3, "die")
-    dg.effective_resistance(graph, rtol=0.02, out=tmp_path / "rough", client=remote)
+    dg.effective_resistance(graph, method="trees", rtol=0.02, out=tmp_path / "rough", client=remote)
     assert len(remote.nthreads()) == 1
     assert arrays_of(tmp_path / "rough") == arrays_of(tmp_path / "calm")
 
@@ -103,8 +105,10 @@ def test_an_input_is_shipped_once_and_freed_with_its_handle(remote):
     identity = graph.store.identity
     dg.spanning_trees(graph, client=remote)
     (first,) = set(shipped()) - before
-    found = dg.effective_resistance(graph, rtol=0.02, client=remote)
-    assert np.array_equal(found.resistance, dg.effective_resistance(graph, rtol=0.02).resistance)
+    found = dg.effective_resistance(graph, method="trees", rtol=0.02, client=remote)
+    assert np.array_equal(
+        found.resistance, dg.effective_resistance(graph, method="trees", rtol=0.02).resistance
+    )
     assert set(shipped()) - before == {first}
     assert any(remote.run(is_held, identity).values())
     del graph

@@ -30,7 +30,7 @@ def graph():
 
 
 def resistances(graph, out, client=None):
-    return dg.effective_resistance(graph, rtol=0.02, out=out, client=client)
+    return dg.effective_resistance(graph, method="trees", rtol=0.02, out=out, client=client)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Stores notice damage, never replace what is not theirs, and resume."""
 
+import functools
 import json
 import os
 import shutil
@@ -123,13 +124,13 @@ def test_a_result_is_replaced_only_on_request_and_only_by_a_whole_one(graph, sto
 
 
 def test_damaged_intermediate_arrays_do_not_block_a_call_for_good(graph, tmp_path):
+    sampled = functools.partial(dg.effective_resistance, graph, method="trees")
     with pytest.raises(Stop):
-        dg.effective_resistance(graph, out=tmp_path, client=StoppingThreads(2))
+        sampled(out=tmp_path, client=StoppingThreads(2))
     flip_a_bit(next(tmp_path.glob("*/samples-0/0/*/c.*")))
     with pytest.raises(StoreError, match="damaged"):
-        dg.effective_resistance(graph, out=tmp_path)
-    mended = dg.effective_resistance(graph, out=tmp_path, overwrite=True)
-    assert np.array_equal(mended.resistance, dg.effective_resistance(graph).resistance)
+        sampled(out=tmp_path)
+    assert np.array_equal(sampled(out=tmp_path, overwrite=True).resistance, sampled().resistance)
 
 
 def test_a_running_job_keeps_others_out_and_a_dead_one_does_not(graph, tmp_path, monkeypatch):
