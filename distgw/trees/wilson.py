@@ -18,7 +18,6 @@ from distgw.trees.walk_graph import WalkGraph
 
 IN_TREE, FOLLOWED, ARROW = np.uint64(1 << 31), np.uint64(1 << 30), np.uint64((1 << 30) - 1)
 
-
 LOOKAHEAD = 12
 
 STEPS_PER_CALL = 1 << 23
@@ -40,11 +39,13 @@ def walk(
     cells[n_walkers:] = IN_TREE
     stock = cells[: n_walkers * draws_ahead].copy()
     start, site, n_steps = 0, 0, n_walkers
-    while start < n_walkers:
-        if n_steps >= max_steps:
-            return None, n_steps
+    if not draws_ahead:
+        n_steps += _redeal_pairs(walk_graph, key, cells, np.empty(n_walkers + 1, np.uint32))
+    while start < n_walkers and n_steps < max_steps:
         stop = min(n_steps + STEPS_PER_CALL, max_steps)
         start, site, n_steps = _grow(walk_graph, key, cells, stock, start, site, n_steps, stop)
+    if start < n_walkers or n_steps >= max_steps:
+        return None, n_steps
     parent = walk_graph.settled.copy()
     _read_arrows(walk_graph, cells, parent)
     return parent, n_steps
@@ -54,6 +55,19 @@ def walk(
 def _deal_arrows(walk_graph: WalkGraph, key: np.uint64, cells: Array) -> None:
     for site in range(len(walk_graph.offsets) - 1):
         cells[site] = _step(walk_graph, np.uint64(site), bits(key, site))
+
+
+@kernel
+def _redeal_pairs(walk_graph: WalkGraph, key: np.uint64, cells: Array, listed: Array) -> int:
+    """Most loops are two sites that point at each other. Listed first, their rows load at once."""
+    n_walkers, n_listed = len(walk_graph.offsets) - 1, 0
+    for site in range(n_walkers):
+        listed[np.uint64(n_listed)] = site
+        n_listed += cells[cells[site]] == site
+    for slot in range(n_listed):
+        paired = np.uint64(listed[slot])
+        cells[paired] = _step(walk_graph, paired, bits(key, n_walkers + slot))
+    return n_listed
 
 
 @kernel
