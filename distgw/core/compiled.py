@@ -7,8 +7,6 @@ processes that compile one kernel may regroup its sums differently, and results 
 
 import contextlib
 import functools
-import inspect
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,6 +14,8 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 import xxhash
+
+import distgw
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,10 +28,10 @@ def kernel(function: Function) -> Function:
     """Compile a function on first use, and keep the machine code on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
     # Numba looks only at a kernel's own file to tell whether its cache is stale, so the folder is
-    # named for the files that the kernel draws on as well.
+    # named for every file that it might take a helper or a constant from.
     config: Any = numba.config
     usual_folder = config.CACHE_DIR
-    config.CACHE_DIR = str(CACHE_FOLDER / _sources_digest(function.__module__))
+    config.CACHE_DIR = str(CACHE_FOLDER / _source_digest())
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
         compiled.enable_caching()
     config.CACHE_DIR = usual_folder
@@ -50,10 +50,7 @@ def helper(function: Function) -> Function:
 
 
 @functools.cache
-def _sources_digest(module_name: str) -> str:
-    """A digest of a module's source and of the sources that it imports names from."""
-    module = sys.modules[module_name]
-    homes = {getattr(value, "__module__", None) or "" for value in vars(module).values()}
-    ours = sorted(home for home in homes - {module_name} if home.startswith("distgw."))
-    source = Path(inspect.getfile(module)).read_bytes()
-    return xxhash.xxh3_64_hexdigest(source + "".join(map(_sources_digest, ours)).encode())
+def _source_digest() -> str:
+    """A digest of the package's source."""
+    paths = sorted(Path(distgw.__file__).parent.rglob("*.py"))
+    return xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in paths))
