@@ -94,9 +94,10 @@ def pick_scales(
             won = is_due & (merit > best)
             picked[won], best[won] = scale, merit[won]
             agreed = np.maximum(agreed, agreement * (won | (is_due & (scale <= coarsest))))
+    counts = scores.effective_counts
     # A level is picked where its plateau begins, and the rivals agree with it more further on.
     for scale in np.unique(picked[may_split & (picked + 1 < len(shares))] + 1).tolist():
-        holds = np.isclose(*scores.effective_counts[scale - 1 : scale + 1], rtol=0.01)
+        holds = np.isclose(counts[scale - 1], counts[scale], rtol=0.01)
         if (is_due := may_split & (picked + 1 == scale) & holds).any():
             agreed = np.maximum(agreed, agreement_at(scale) * is_due)
     # A few tiles all border on each other, so geometry is measured where there are many.
