@@ -30,6 +30,9 @@ measure. They and the next two were fitted on citation, k-NN, co-authorship and 
 
 SPREAD_TO_SPARE, MARGIN = 4.0, 3.0
 
+MAX_GROWTH = 50.0
+"""A sweep ends at this many times its core. Going on doubles the time, and scores no better."""
+
 
 @kernel
 def seed_spread(graph: CSR, space: Workspace, teleport: float, n_seeds: int, core: int) -> float:
@@ -70,7 +73,7 @@ def widen(
     spread suggests, and it must beat the core by a margin.
     """
     sweep, suggested = space.sweep, core * min(spread, MAX_SPREAD) / USUAL_SPREAD
-    goal = int(min(core * max(spread, USUAL_SPREAD), settings.max_size))
+    goal = int(min(core * min(max(spread, USUAL_SPREAD), MAX_GROWTH), settings.max_size))
     swept = sweep_onward(graph, space, settings.teleport, core, goal)
     # A core near `min_size` may end there only because it had to.
     best_size, best = core, _cut_odds(sweep, core) / (1 if core < 2 * settings.min_size else MARGIN)
