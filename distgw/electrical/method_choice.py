@@ -11,7 +11,6 @@ from distgw.graph.graph import Graph
 from distgw.linalg.dense import dense_seconds
 from distgw.linalg.laplacian import solve_seconds
 from distgw.runtime import Footprint, Size
-from distgw.runtime.memory import process_limit
 from distgw.trees.sampler import is_moderate, sampler_of
 
 MAX_NODES_EXACT = 6000
@@ -80,5 +79,5 @@ def cheapest(graph: Graph, rtol: float) -> Choice:
         estimator, needed = "currents", sampling.footprint(size, CURRENTS, None)
     else:
         return {"estimator": estimator}
-    needed.check(process_limit(), False)  # The plan's estimate was for trees.
+    needed.check_here()  # The plan's estimate was for trees.
     return {"estimator": estimator}

@@ -25,7 +25,6 @@ from distgw.graph.types import SignalLike
 from distgw.io.signals import aligned
 from distgw.plot.curves import error_curve
 from distgw.runtime import Footprint
-from distgw.runtime.memory import process_limit
 from distgw.wavelets.basis import Basis
 
 
@@ -309,9 +308,7 @@ class Factorization(NodeResult, Basis):
                 "The earlier, approximate ones are now in f.approximation."
             )
         laplacian = self.header.plan["laplacian"] if self.n_parts("null") else None
-        Footprint(solver_bytes(self.n_nodes, self.summary["n_entries"])).check(
-            process_limit(), False
-        )
+        Footprint(solver_bytes(self.n_nodes, self.summary["n_entries"])).check_here()
         matrix = read_matrix(self.store, n_parts, laplacian)
         if len(matrix.diagonal) != self.n_nodes:
             raise StoreError(f"The arrays matrix/* in {self.url} do not fit its nodes.")

@@ -17,7 +17,6 @@ from distgw.graph.build.in_memory import Extras, ModelPlan
 from distgw.graph.graph import Graph
 from distgw.graph.types import SignalLike
 from distgw.runtime import Client, Footprint, Location, Size, method
-from distgw.runtime.memory import process_limit
 
 RADIUS_NEIGHBORS = 16
 """The default radius gives the median point this many neighbours."""
@@ -103,7 +102,7 @@ class RadiusPlan(PointsPlan):
         if radius is None:
             radius = np.median(tree.query(sample, [min(RADIUS_NEIGHBORS + 1, len(points))])[0])
         n_edges = tree.query_ball_point(sample, radius, return_length=True).mean() * len(points) / 2
-        Footprint(shared=48 * n_edges).check(process_limit(), in_memory=False)
+        Footprint(shared=48 * n_edges).check_here()
         return np.asarray(tree.query_pairs(radius, output_type="ndarray"))
 
 

@@ -18,7 +18,6 @@ from distgw.linalg.diagonal import DiagonalSystem
 from distgw.linalg.factored import FactoredSystem
 from distgw.linalg.refinement import Refinement, System
 from distgw.runtime import Footprint, Size
-from distgw.runtime.memory import process_limit
 
 COLUMNS_PER_SOLVE = 4
 MAX_ORDERS = 400
@@ -204,7 +203,7 @@ def _choose_system(graph: CSR, held: Array) -> System:
         if diagonal.amplification < np.inf:
             return diagonal
     size = Size(len(graph.offsets) - 1, len(graph.neighbors) // 2, len(graph.weights) > 0)
-    Footprint(size.graph_bytes + solver_bytes(size)).check(process_limit(), in_memory=False)
+    Footprint(size.graph_bytes + solver_bytes(size)).check_here()
     return FactoredSystem(*arguments)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias, cast, get_args
 
-import numpy as np
 import pandas as pd
 
 from distgw.core.arrays import Array, batches
@@ -248,7 +247,7 @@ def propagate(
 
 def _check_basis(graph: Graph, method: str, basis: Bases | Factorization) -> None:
     wanted, maker = (Bases, "tree_wavelets") if method == "trees" else (Factorization, "mmf")
-    if not (isinstance(basis, wanted) and np.array_equal(basis.nodes, graph.nodes)):
+    if not (isinstance(basis, wanted) and basis.has_nodes_of(graph)):
         raise InputError(
             f"For {option('method', method)}, {option('basis')} must be {maker} of this graph."
         )

@@ -76,6 +76,10 @@ class Footprint(NamedTuple):
                 f"limit is {format_bytes(limit)}. {remedy} processes with more memory."
             )
 
+    def check_here(self) -> None:
+        """Refuse work that does not fit in this process, once the data have shown its size."""
+        self.check(process_limit(), in_memory=False)
+
 
 def process_limit() -> int:
     """The memory of this process: a worker's limit, `distgw.memory-limit`, or the machine's."""

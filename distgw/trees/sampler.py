@@ -15,7 +15,6 @@ from distgw.core.random import stream
 from distgw.graph.csr import CSR, strengths
 from distgw.graph.graph import Graph
 from distgw.runtime import Footprint, Size
-from distgw.runtime.memory import process_limit
 from distgw.trees.biconnected import Blocks
 from distgw.trees.down_up import down_up
 from distgw.trees.elimination import restore
@@ -130,4 +129,4 @@ def _check_memory(size: Size, reduction: Reduction) -> None:
     """Before eliminating more. Few graphs need to, and an estimate from the size cannot tell."""
     kept = sum(len(eliminated.rows.neighbors) for eliminated in reduction.rounds)
     shared = size.graph_bytes + 12 * kept + 48 * len(reduction.rest.neighbors)
-    Footprint(shared, 120 * size.n_nodes).check(process_limit(), False)
+    Footprint(shared, 120 * size.n_nodes).check_here()

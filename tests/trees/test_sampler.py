@@ -164,9 +164,10 @@ def test_cutting_a_walk_into_calls_does_not_change_it(monkeypatch):
 
 
 def test_elimination_that_would_not_fit_is_refused(monkeypatch):
-    monkeypatch.setattr(sampler, "process_limit", lambda: 1 << 20)
+    graph = graph_of(ring(5000))
+    monkeypatch.setattr("distgw.runtime.memory.process_limit", lambda: 1 << 20)
     with pytest.raises(dg.DistgwError, match="more memory"):
-        dg.spanning_trees(graph_of(ring(5000)))
+        dg.spanning_trees(graph)
 
 
 def test_weights_that_leave_no_room_for_sums_are_refused():

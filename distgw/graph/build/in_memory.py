@@ -19,7 +19,6 @@ from distgw.graph.build.edge_blocks import (
 )
 from distgw.graph.graph import Graph
 from distgw.runtime import Facts, Footprint, Plan, Run, Size
-from distgw.runtime.memory import process_limit
 
 Extras: TypeAlias = Mapping[str, Mapping[str, Array]]
 """The arrays of further rounds of one part each, such as "truth" or "coordinates"."""
@@ -39,7 +38,7 @@ class ModelPlan(Plan[Graph]):
         return storing._replace(shared=storing.shared + 56 * size.n_edges)
 
     def rounds(self, run: Run, **inputs: Any) -> Facts:
-        run.footprint.check(process_limit(), in_memory=False)  # On a cluster, this is the client.
+        run.footprint.check_here()  # On a cluster, this is the client.
         block, extras = self.edges(**inputs)
         for name, arrays in extras.items():
             run.once(name, dict, arrays)

@@ -12,7 +12,6 @@ from distgw.graph.build.edge_blocks import NO_INTEGERS, StoredBlock
 from distgw.graph.dictionary import Spans, TextDictionary, sorted_order
 from distgw.graph.labels import index_of
 from distgw.runtime import Footprint, Run, Store, held
-from distgw.runtime.memory import process_limit
 
 COPIES_OF_TEXT = 2.5
 """The task that numbers text labels holds them as they came and sorted, and a hash table."""
@@ -81,7 +80,7 @@ def _code(store: Store, blocks: Sequence[StoredBlock], untyped: bool) -> Iterato
         codes = dictionary.add(Spans.of(as_text(block.read(store, "labels"))))
         if block.label_type != "text":
             codes = dictionary.add(Spans.of(as_text(distinct(block.read(store, "ends")))))
-        Footprint(COPIES_OF_TEXT * dictionary.text_bytes).check(process_limit(), in_memory=False)
+        Footprint(COPIES_OF_TEXT * dictionary.text_bytes).check_here()
         yield _codes_name(block), codes
     labels = dictionary.texts
     del dictionary  # Frees its hash table.

@@ -214,7 +214,3 @@ def size_of(bases: Sequence[Basis]) -> Size:
 def loaded_bytes(size: Size) -> float:
     """About the memory that bases of this size take once they are loaded."""
     return 12 * size.n_nodes * (size.n_bases or N_TREES) + size.other_bytes
-
-
-def bytes_of(bases: Sequence[Basis]) -> float:
-    return loaded_bytes(size_of(bases))
