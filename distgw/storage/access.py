@@ -81,8 +81,14 @@ def claim(
     if overwrite and statuses(tree).get(run, {}).get("damaged"):
         tree.delete(run)
     is_resumed = run in tree.children()
-    _take_turn(tree, run, plan["kind"])
     store = DurableStore(url, run, digest_json([url, run]), True, dimensions, current, is_resumed)
+    try:
+        _take_turn(tree, run, plan["kind"])
+    except StoreError:
+        # An identical call may have committed meanwhile, and cleared the folder under this write.
+        if not store.is_superseded():
+            raise
+        return open_result_of(url, plan)
     if not overwrite and (root := _read_root(tree)) and not same_plan(run, root["run"]):
         tree.delete(run)  # Another plan was committed while this one waited.
         return open_result_of(url, plan)

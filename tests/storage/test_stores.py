@@ -208,6 +208,17 @@ def test_identical_calls_that_overwrite_together_all_return(graph, tmp_path):
             assert all(each.to_frame().equals(expected) for each in [*pool.map(attempt, delays)])
 
 
+def test_a_claim_that_an_identical_commit_sweeps_away_returns(graph, tmp_path, monkeypatch):
+    def overtaken(tree, run, kind):
+        monkeypatch.undo()
+        dg.spanning_trees(graph, out=tmp_path, overwrite=True)
+        raise StoreError("Cannot write")
+
+    expected = dg.spanning_trees(graph, out=tmp_path).to_frame()
+    monkeypatch.setattr(access, "_take_turn", overtaken)
+    assert dg.spanning_trees(graph, out=tmp_path, overwrite=True).to_frame().equals(expected)
+
+
 def test_a_status_that_arrives_late_does_not_undo_a_later_one(tmp_path):
     store, _ = access.claim(str(tmp_path), {"kind": "Other"}, False, {}, [])
     running, finished = (durable.numbered({"state": state}) for state in ("running", "finished"))
